@@ -1,0 +1,1 @@
+"""Analyses over tirx IR. None of them changes it."""

@@ -1,0 +1,44 @@
+"""The one MLIR context that every module of this process lives in."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Iterator
+
+from tirx_dialect import ops as ops
+from tirx_dialect.bindings import ir, mlir_globals
+from tirx_dialect.tirx import Tirx
+
+_BUILT_DIALECTS = ["irdl", "arith", "func", "llvm", "math", "memref", "scf", "ub", "vector"]
+
+# Diagnostic handlers belong to the context, so two threads at once would read each other's errors.
+_lock = threading.RLock()
+os.register_at_fork(
+    before=_lock.acquire,
+    after_in_parent=_lock.release,
+    after_in_child=_lock._at_fork_reinit,  # type: ignore[attr-defined]
+)
+
+
+@functools.cache
+def _create() -> ir.Context:
+    # The bindings import `<prefix>.<dialect>` for each op handed to Python, and retry a failure.
+    mlir_globals.append_dialect_search_prefix("tirx_dialect")
+    context = ir.Context(load_on_create_dialects=_BUILT_DIALECTS)
+    with context:
+        Tirx.load()
+    return context
+
+
+def shared_context() -> ir.Context:
+    """The context, with the tirx dialect loaded. Sharing it saves several ms per compilation."""
+    with _lock:
+        return _create()
+
+
+@contextlib.contextmanager
+def in_context() -> Iterator[ir.Context]:
+    """Make the shared context current, and keep other threads out of it meanwhile."""
+    with _lock, _create() as context, ir.Location.unknown():
+        yield context

@@ -1,0 +1,56 @@
+"""The error for a refused program, and how it points at the user's source."""
+
+import contextlib
+from collections.abc import Iterator
+
+from tirx_dialect.bindings import ir
+
+
+def source_positions(location: ir.Location) -> list[str]:
+    """`file:line:column` for a location: the place itself first, then each of its callers."""
+    if isinstance(location, ir.FileLineColLoc):
+        return [f"{location.filename}:{location.start_line}:{location.start_col}"]
+    if isinstance(location, ir.NameLoc):
+        return source_positions(location.child_loc)
+    if isinstance(location, ir.CallSiteLoc):
+        return source_positions(location.callee) + source_positions(location.caller)
+    if isinstance(location, ir.FusedLoc):
+        return next(filter(None, map(source_positions, location.locations)), [])
+    return []
+
+
+def format_diagnostic(location: ir.Location | None, severity: str, message: str) -> str:
+    """One diagnostic in the form that compilers print and editors follow."""
+    positions = [] if location is None else source_positions(location)
+    lines = [": ".join([*positions[:1], severity, message])]
+    return "\n".join(lines + [f"{caller}: note: called from here" for caller in positions[1:]])
+
+
+class CompileError(Exception):
+    """A program that cannot be compiled. The message starts with `file:line:column`."""
+
+    @classmethod
+    def at(cls, location: ir.Location | None, message: str) -> "CompileError":
+        return cls(format_diagnostic(location, "error", message))
+
+    @classmethod
+    def here(cls, message: str) -> "CompileError":
+        """The error at the location that new ops currently get."""
+        return cls.at(ir.Location.current, message)
+
+
+@contextlib.contextmanager
+def mlir_errors_as_compile_errors() -> Iterator[None]:
+    """Report what MLIR's parser, verifier or passes refuse as a `CompileError`."""
+    try:
+        yield
+    except ir.MLIRError as error:
+        lines = []
+        for diagnostic in error.error_diagnostics:
+            lines.append(format_diagnostic(diagnostic.location, "error", diagnostic.message))
+            lines += [
+                format_diagnostic(note.location, "note", note.message)
+                for note in diagnostic.notes
+                if not note.message.startswith("see current operation")
+            ]
+        raise CompileError("\n".join(lines) or f"error: {error.message}") from None

@@ -1,0 +1,114 @@
+"""Finding, reading and moving ops."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tirx_dialect.bindings import ir, rewrite
+
+
+def name_of(op: ir.OpView) -> str:
+    """The op's name. On many op classes `.name` is an attribute of the op instead."""
+    return str(op.operation.name)
+
+
+def find(root: ir.OpView, *names: str) -> list[ir.OpView]:
+    """The ops below `root` with one of these names, inner ones first."""
+    found: list[ir.OpView] = []
+
+    def note(op: ir.OpView, _rewriter: rewrite.PatternRewriter) -> bool:
+        found.append(op)
+        return True
+
+    # The pattern driver filters by name natively, ten times faster than a walk from Python.
+    patterns = rewrite.RewritePatternSet()
+    for name in names:
+        patterns.add(name, note)
+    rewrite.walk_and_apply_patterns(root, patterns.freeze())
+    return found
+
+
+def descendants(root: ir.OpView) -> list[ir.OpView]:
+    """Every op below `root`, inner ones first."""
+    return list(ir.get_ops_of_type(root.operation))[:-1]
+
+
+def ancestors(op: ir.OpView) -> Iterator[ir.OpView]:
+    """The ops around `op`, from the nearest outward."""
+    parent = op.operation.parent
+    while parent is not None:
+        yield parent.opview
+        parent = parent.parent
+
+
+def enclosing(op: ir.OpView, *names: str) -> ir.OpView | None:
+    """The nearest op around `op` with one of these names."""
+    return next((outer for outer in ancestors(op) if name_of(outer) in names), None)
+
+
+def body_of(op: ir.OpView, region: int = 0) -> ir.Block:
+    return op.regions[region].blocks[0]
+
+
+def terminator(block: ir.Block) -> ir.OpView:
+    return block.operations[-1]
+
+
+def producer(value: ir.Value, *names: str) -> ir.OpView | None:
+    """The op that defines `value`, if it has one of these names."""
+    if isinstance(value, ir.OpResult) and (owner := value.owner).operation.name in names:
+        return owner
+    return None
+
+
+def scope_of(value: ir.Value) -> ir.OpView:
+    """The op in whose region `value` is defined."""
+    return value.owner.owner if isinstance(value, ir.BlockArgument) else value.owner.parent.opview
+
+
+def is_defined_in(value: ir.Value, op: ir.OpView) -> bool:
+    scope = scope_of(value)
+    return bool(scope == op) or op in ancestors(scope)
+
+
+def users(value: ir.Value) -> list[ir.OpView]:
+    return [use.owner for use in value.uses]
+
+
+def constant_integer(value: ir.Value) -> int | None:
+    """The signed value of an integer constant, or of one that fills a vector."""
+    if broadcast := producer(value, "vector.broadcast"):
+        return constant_integer(broadcast.operands[0])
+    if (constant := producer(value, "arith.constant")) is None:
+        return None
+    attribute = constant.attributes["value"]
+    if isinstance(attribute, ir.DenseIntElementsAttr) and attribute.is_splat:
+        attribute = attribute.get_splat_value()
+    return int(attribute.value) if isinstance(attribute, ir.IntegerAttr | ir.BoolAttr) else None
+
+
+def attribute_value(attributes: Any, name: str, default: Any = None) -> Any:
+    """The Python value of a string, number or bool attribute in an op's or a dict's attributes."""
+    return attributes[name].value if name in attributes else default
+
+
+def as_dict(dictionary: ir.Attribute | None) -> dict[str, ir.Attribute]:
+    """The entries of a dictionary attribute that may be absent."""
+    return {} if dictionary is None else {entry.name: entry.attr for entry in dictionary}
+
+
+def attributes_of(op: ir.OpView) -> dict[str, ir.Attribute]:
+    return {name: op.attributes[name] for name in op.attributes}
+
+
+def move_before(ops: Iterable[ir.OpView], anchor: ir.OpView) -> None:
+    for op in list(ops):
+        op.move_before(anchor)
+
+
+def inline_body(block: ir.Block, anchor: ir.OpView, *arguments: ir.Value) -> list[ir.Value]:
+    """Move a block's ops before `anchor`, all but the terminator, and give what that yields."""
+    for parameter, argument in zip(block.arguments, arguments, strict=True):
+        parameter.replace_all_uses_with(argument)
+    *ops, last = block.operations
+    move_before(ops, anchor)
+    return list(last.operands)

@@ -1,0 +1,67 @@
+"""LLVM's optimiser and back ends, through llvmlite. Nothing here needs MLIR."""
+
+import functools
+from dataclasses import dataclass
+
+import llvmlite.binding as llvm
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A processor, as LLVM names it."""
+
+    triple: str
+    cpu: str
+    features: str = ""
+
+
+@functools.cache
+def initialise() -> None:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    llvm.initialize_native_asmparser()
+
+
+@functools.cache
+def target_machine(machine: Machine, opt_level: int) -> llvm.TargetMachine:
+    initialise()
+    return llvm.Target.from_triple(machine.triple).create_target_machine(
+        cpu=machine.cpu, features=machine.features, opt=opt_level, reloc="pic", codemodel="small"
+    )
+
+
+def parse(text: str, machine: Machine, context: llvm.ContextRef | None = None) -> llvm.ModuleRef:
+    # A context of its own takes the module's types and constants with it when it goes.
+    module = llvm.parse_assembly(text, context=context or llvm.create_context())
+    module.triple = machine.triple
+    module.data_layout = str(target_machine(machine, 0).target_data)
+    return module
+
+
+def optimise(module: llvm.ModuleRef, machine: Machine, opt_level: int) -> None:
+    tuning = llvm.create_pipeline_tuning_options(speed_level=opt_level)
+    tuning.loop_vectorization = tuning.slp_vectorization = opt_level > 1
+    builder = llvm.create_pass_builder(target_machine(machine, opt_level), tuning)
+    builder.getModulePassManager().run(module, builder)
+
+
+def tidy(module: llvm.ModuleRef, machine: Machine) -> None:
+    """The few passes that code written by hand needs."""
+    builder = llvm.create_pass_builder(
+        target_machine(machine, 1), llvm.create_pipeline_tuning_options(speed_level=1)
+    )
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    passes.run(module, builder)
+
+
+def compile_text(text: str, machine: Machine, opt_level: int, assembly: bool = False) -> bytes:
+    """LLVM IR as an object file, or as assembly text."""
+    module = parse(text, machine)
+    module.verify()
+    optimise(module, machine, opt_level)
+    back_end = target_machine(machine, opt_level)
+    return bytes(
+        back_end.emit_assembly(module).encode() if assembly else back_end.emit_object(module)
+    )

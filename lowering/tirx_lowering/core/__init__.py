@@ -1,0 +1,1 @@
+"""Passes that replace the remaining tirx ops with upstream ones."""

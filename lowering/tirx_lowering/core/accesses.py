@@ -1,0 +1,215 @@
+"""Loads and stores become the cheapest memref and vector ops that do the same."""
+
+from collections.abc import Sequence
+
+from tirx_dialect import emit, types
+from tirx_dialect.analysis.affine import cannot_wrap
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import LOADS, STORES, Access
+from tirx_dialect.traversal import constant_integer, name_of, producer
+from tirx_lowering.addressing import (
+    Number,
+    Placement,
+    add,
+    element_bytes,
+    element_pointer,
+    memref_at,
+    multiply,
+)
+from tirx_lowering.core.pointers import memref_operand
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import apply_rules
+
+_MAX_SKIPPED_STRIDE = 4
+
+
+def _number(integer: ir.Value) -> Number:
+    known = constant_integer(integer)
+    return emit.to_index(integer) if known is None else known
+
+
+def _as_ramp(vector: ir.Value, depth: int = 8) -> tuple[Number, Number] | None:
+    """The first lane and the stride of a vector of indices, if it has them."""
+    if (known := constant_integer(vector)) is not None:
+        return known, 0
+    if op := producer(vector, "tirx.ramp"):
+        return _number(op.operands[0]), _number(op.operands[1])
+    if (op := producer(vector, "vector.broadcast")) and types.is_integer(op.operands[0].type):
+        return _number(op.operands[0]), 0
+    op = producer(vector, "arith.extsi", "arith.addi", "arith.subi", "arith.muli")
+    if op is None or depth == 0 or not cannot_wrap(op):
+        return None
+    ramps = [ramp for operand in op.operands if (ramp := _as_ramp(operand, depth - 1))]
+    if len(ramps) < len(op.operands):
+        return None
+    if name_of(op) == "arith.extsi":
+        source = op.operands[0]
+        return ramps[0] if types.bit_width(types.element(source.type)) >= 32 else None
+    (base, stride), (other_base, other_stride) = ramps
+    if name_of(op) != "arith.muli":
+        sign = 1 if name_of(op) == "arith.addi" else -1
+        return add(base, multiply(other_base, sign)), add(stride, multiply(other_stride, sign))
+    for moving, (factor, factor_stride) in (ramps, ramps[::-1]):
+        if isinstance(factor_stride, int) and factor_stride == 0:
+            return multiply(moving[0], factor), multiply(moving[1], factor)
+    return None
+
+
+def _contiguous(access: Access, memref: ir.Value, indices: Sequence[Number]) -> list[ir.Value]:
+    place, result = [memref, *map(emit.to_index, indices)], access.value_type
+    if access.mask is None:
+        if access.stored is None:
+            return [emit.value("vector.load", place, result)]
+        emit.op("vector.store", [access.stored, *place])
+    elif access.stored is None:
+        return [emit.value("vector.maskedload", [*place, access.mask, emit.zero(result)], result)]
+    else:
+        emit.op("vector.maskedstore", [*place, access.mask, access.stored])
+    return []
+
+
+def _memref_from(pointer: ir.Value, scalar: ir.Type, length: int) -> ir.Value:
+    return memref_at(pointer, types.memref(scalar, [length]), Placement([length], [1], 0))
+
+
+def _raw_type(type_: ir.Type) -> ir.Type:
+    """The llvm dialect has no float8."""
+    is_byte = types.bit_width(types.element(type_)) == 8
+    return types.like(type_, types.integer(8)) if is_byte else type_
+
+
+def _as_type(value: ir.Value, type_: ir.Type) -> ir.Value:
+    return value if value.type == type_ else emit.value("arith.bitcast", [value], type_)
+
+
+def _load_at(pointer: ir.Value, type_: ir.Type) -> ir.Value:
+    aligned = {"alignment": types.bit_width(types.element(type_)) // 8}
+    return _as_type(emit.value("llvm.load", [pointer], _raw_type(type_), aligned), type_)
+
+
+def _store_at(pointer: ir.Value, value: ir.Value) -> None:
+    aligned = {"alignment": types.bit_width(types.element(value.type)) // 8}
+    emit.op("llvm.store", [_as_type(value, _raw_type(value.type)), pointer], (), aligned)
+
+
+def _scalar(access: Access) -> list[ir.Value]:
+    if (mask := access.mask) is not None:
+        access.mask = None
+        if access.stored is not None:
+            return emit.if_else(mask, lambda: _scalar(access))
+        result = access.value_type
+        return emit.if_else(
+            mask, lambda: _scalar(access), lambda: [emit.zero(result)], results=[result]
+        )
+    geometry = types.geometry(access.tensor.type)
+    if geometry.row_major or all(stride is not None and stride >= 0 for stride in geometry.strides):
+        place = [access.tensor, *access.indices]
+        if access.stored is None:
+            return [emit.value("memref.load", place, access.value_type)]
+        emit.op("memref.store", [access.stored, *place])
+        return []
+    # The lowering of memref.load promises LLVM that no term of the address is negative.
+    pointer = element_pointer(access.tensor, access.indices)
+    if access.stored is None:
+        return [_load_at(pointer, access.value_type)]
+    _store_at(pointer, access.stored)
+    return []
+
+
+def _lane_by_lane(access: Access, start: ir.Value, offsets: Sequence[Number]) -> list[ir.Value]:
+    """Scalar accesses, which beat the gather and scatter instructions of most CPUs."""
+    size, scalar = element_bytes(access.tensor.type), access.tensor.type.element_type
+    pointers = [
+        emit.offset_pointer(start, multiply(add(offset, lane), size))
+        for offset in offsets
+        for lane in range(access.element_lanes)
+    ]
+    if access.stored is None:
+        return [emit.from_lanes([_load_at(pointer, scalar) for pointer in pointers])]
+    for lane, pointer in enumerate(pointers):
+        _store_at(pointer, emit.extract(access.stored, lane))
+    return []
+
+
+def _masked_scattered(access: Access, start: ir.Value, offsets: ir.Value) -> list[ir.Value]:
+    result, each = access.value_type, access.element_lanes
+    if each > 1:
+        lanes = range(types.lanes(result))
+        offsets = emit.shuffle(offsets, offsets, [lane // each for lane in lanes])
+        within = emit.constant_vector(offsets.type, [lane % each for lane in lanes])
+        offsets = emit.arith("addi", offsets, within)
+    place = [_memref_from(start, types.element(result), 1), emit.index(0), offsets, access.mask]
+    if access.stored is None:
+        return [emit.value("vector.gather", [*place, emit.zero(result)], result)]
+    emit.op("vector.scatter", [*place, access.stored])
+    return []
+
+
+def _load_skipping(access: Access, start: ir.Value, stride: int) -> list[ir.Value]:
+    """One load of all that lies between the first lane and the last, and a shuffle."""
+    result = access.value_type
+    offsets = [lane * stride for lane in range(types.lanes(result))]
+    lowest = emit.offset_pointer(start, min(offsets) * element_bytes(access.tensor.type))
+    span = _load_at(
+        lowest, ir.VectorType.get([max(offsets) - min(offsets) + 1], result.element_type)
+    )
+    return [emit.shuffle(span, span, [offset - min(offsets) for offset in offsets])]
+
+
+def _lower_access(op: ir.OpView) -> list[ir.Value]:
+    tensor, access = memref_operand(op), Access.of(op)
+    *leading, last = access.indices
+    lanes, each = types.lanes(last.type), access.element_lanes
+    within = [0] * access.vector_element
+    if lanes == 1 and each == 1:
+        access.indices += [emit.index(0)] * access.vector_element
+        return _scalar(access)
+    if lanes == 1:
+        return _contiguous(access, tensor, [*access.indices, *within])
+    spacing = Placement.of(tensor).strides[len(leading)]
+    if (ramp := _as_ramp(last)) is None:
+        start = element_pointer(tensor, leading)
+        if access.mask is None:
+            picked = [emit.to_index(emit.extract(last, lane)) for lane in range(lanes)]
+            return _lane_by_lane(access, start, [multiply(index, spacing) for index in picked])
+        offsets = last
+        if not isinstance(spacing, int) or spacing != 1:
+            offsets = emit.arith(
+                "muli", emit.to_word(last), emit.broadcast(emit.to_word(spacing), lanes)
+            )
+        return _masked_scattered(access, start, offsets)
+
+    stride = multiply(ramp[1], spacing)
+    known = stride if isinstance(stride, int) else None
+    if known == 1 and spacing == 1 and not access.vector_element:
+        return _contiguous(access, tensor, [*leading, ramp[0]])
+    start = element_pointer(tensor, [*leading, ramp[0]])
+    if known == each:
+        return _contiguous(access, _memref_from(start, tensor.type.element_type, lanes * each), [0])
+    if access.mask is not None:
+        offsets_type = types.with_lanes(types.integer(64), lanes)
+        offsets = emit.value("tirx.ramp", [emit.word(0), emit.to_word(stride)], offsets_type)
+        return _masked_scattered(access, start, offsets)
+    if (
+        access.stored is None
+        and each == 1
+        and known is not None
+        and abs(known) <= _MAX_SKIPPED_STRIDE
+    ):
+        return _load_skipping(access, start, known)
+    if access.stored is not None and each == 1 and known == -1:
+        lowest = emit.offset_pointer(start, (1 - lanes) * element_bytes(tensor.type))
+        _store_at(lowest, emit.shuffle(access.stored, access.stored, range(lanes)[::-1]))
+        return []
+    return _lane_by_lane(access, start, [multiply(stride, lane) for lane in range(lanes)])
+
+
+@register_pass("tirx-lower-accesses")
+def lower_accesses(module: ir.OpView) -> None:
+    """Lower loads and stores, masked or not.
+
+    Consecutive lanes become one vector access with element alignment. A load with a small constant
+    stride becomes one wide load and a shuffle. Other masked accesses gather or scatter, and the
+    rest go lane by lane.
+    """
+    apply_rules(module, dict.fromkeys(LOADS + STORES, _lower_access))

@@ -1,0 +1,96 @@
+"""tirx loops become scf loops."""
+
+from dataclasses import dataclass
+
+from tirx_dialect import emit, types
+from tirx_dialect.analysis.loops import constant_bounds, is_signed
+from tirx_dialect.bindings import ir
+from tirx_dialect.errors import CompileError
+from tirx_dialect.traversal import as_dict, attribute_value, body_of, find, inline_body, terminator
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import apply_rules
+
+UNROLL_MARK = "tirx.unroll"
+WHOLE_STEPS = "tirx.whole_steps"
+"""On a loop whose variable lands exactly on its end, and so cannot wrap past it."""
+
+
+@dataclass
+class Counter:
+    """The bounds of a `tirx.for`, in a type wide enough that the last step cannot wrap."""
+
+    loop: ir.OpView
+    begin: ir.Value
+    end: ir.Value
+    step: ir.Value
+
+    @staticmethod
+    def of(loop: ir.OpView) -> "Counter":
+        _, end, step = constant_bounds(loop)
+        bits, signed = types.bit_width(loop.operands[0].type), is_signed(loop)
+        fits = end is not None and step is not None and 0 < step <= (1 << bits - signed) - end
+        if bits == 64 or step == 1 or fits or WHOLE_STEPS in loop.attributes:
+            return Counter(loop, *loop.operands)
+        return Counter(loop, *(emit.to_word(bound, signed=signed) for bound in loop.operands))
+
+    def is_running(self, value: ir.Value) -> ir.Value:
+        return emit.compare("slt" if is_signed(self.loop) else "ult", value, self.end)
+
+    def move_body(self, value: ir.Value, anchor: ir.OpView) -> None:
+        """Move the loop's body before `anchor`, to run with the counter at `value`."""
+        variable_type = self.loop.operands[0].type
+        if value.type != variable_type:
+            flag = "nsw" if is_signed(self.loop) else "nuw"
+            exact = {"overflowFlags": emit.fixed_attribute(f"#arith.overflow<{flag}>")}
+            with ir.InsertionPoint(anchor):
+                value = emit.value("arith.trunci", [value], variable_type, exact)
+        inline_body(body_of(self.loop), anchor, value)
+
+
+def _unroll_hint(loop: ir.OpView) -> ir.Attribute | None:
+    hints = as_dict(loop.attributes.get("annotations"))
+    request = getattr(hints.get("tirx.pragma_unroll"), "value", 0)
+    if getattr(hints.get("tirx.disable_unroll"), "value", False):
+        return emit.fixed_attribute("#llvm.loop_annotation<unroll = <disable = true>>")
+    if type(request) is int and 1 < request <= 64:
+        return emit.fixed_attribute(f"#llvm.loop_annotation<unroll = <count = {request} : i32>>")
+    return None
+
+
+def _lower_for(loop: ir.OpView) -> list[ir.Value]:
+    counter = Counter.of(loop)
+    if (step := constant_bounds(loop)[2]) is not None and step <= 0:
+        # Defined only for a loop that does not run, but scf.for refuses such a step outright.
+        counter.step = emit.constant(counter.step.type, 1)
+    attributes = {
+        "unsignedCmp": not is_signed(loop),
+        "loop_annotation": _unroll_hint(loop),
+        UNROLL_MARK: attribute_value(loop.attributes, "kind") == "unrolled",
+    }
+    lowered = emit.op("scf.for", [counter.begin, counter.end, counter.step], (), attributes, 1)
+    block = emit.new_block(lowered.regions[0], [counter.begin.type])
+    with ir.InsertionPoint(block):
+        counter.move_body(block.arguments[0], emit.op("scf.yield"))
+    return []
+
+
+def _lower_while(loop: ir.OpView) -> list[ir.Value]:
+    lowered = emit.op("scf.while", regions=2)
+    for region, ending in enumerate(("scf.condition", "scf.yield")):
+        body_of(loop, region).append_to(lowered.regions[region])
+        old = terminator(body_of(lowered, region))
+        with ir.InsertionPoint(old):
+            emit.op(ending, list(old.operands))
+        old.erase()
+    return []
+
+
+@register_pass("tirx-lower-loops")
+def lower_loops(module: ir.OpView) -> None:
+    """Turn `tirx.for` of any kind into `scf.for`, and `tirx.while` into `scf.while`.
+
+    An unrolled loop is marked for `tirx-unroll`. Early exits must have been lowered.
+    """
+    for exit_op in find(module, "tirx.break", "tirx.continue"):
+        raise CompileError.at(exit_op.location, "run tirx-lower-exits before tirx-lower-loops")
+    apply_rules(module, {"tirx.for": _lower_for, "tirx.while": _lower_while})

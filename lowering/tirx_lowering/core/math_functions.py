@@ -1,0 +1,77 @@
+"""Each inexact math function becomes one fixed implementation, before anything can fold it."""
+
+import functools
+from collections.abc import Sequence
+
+from tirx_dialect import emit, symbols, types
+from tirx_dialect.bindings import ir
+from tirx_dialect.errors import CompileError
+from tirx_dialect.traversal import name_of
+from tirx_lowering.core.calls import EFFECT
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import apply_rules
+
+EXACT_FUNCTIONS = tuple(
+    f"math.{name}"
+    for name in (
+        *("absf", "ceil", "copysign", "floor", "fma", "isfinite", "isinf", "isnan"),
+        *("round", "roundeven", "rsqrt", "sqrt", "trunc"),
+    )
+)
+"""Ops with one right answer, which LLVM gives on every path."""
+
+LIBRARY_FUNCTIONS = {
+    "math.powf": "pow",
+    **{
+        f"math.{name}": name
+        for name in (
+            *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh"),
+            *("erf", "erfc", "exp", "exp2", "expm1", "log", "log10", "log1p", "log2"),
+            *("sin", "sinh", "tan", "tanh"),
+        )
+    },
+}
+"""Each op's name in the C library."""
+
+
+def _call_library(table: symbols.Symbols, function: str, operands: Sequence[ir.Value]) -> ir.Value:
+    type_ = operands[0].type
+    scalar = types.element(type_)
+    symbol = function + ("f" if isinstance(scalar, ir.F32Type) else "")
+    results = []
+    for lane in range(types.lanes(type_)):
+        call = table.call_extern(symbol, [emit.extract(v, lane) for v in operands], [scalar])
+        call.attributes[EFFECT] = emit.attribute("pure")
+        results.append(call.result)
+    whole = emit.from_lanes(results)
+    return whole if whole.type == type_ else emit.as_vector(whole)
+
+
+def _evaluate(table: symbols.Symbols, function: str, operands: Sequence[ir.Value]) -> ir.Value:
+    if function == "sigmoid":
+        (x,) = operands
+        # exp of a number that is not positive cannot overflow.
+        small = _evaluate(table, "exp", [emit.arith("negf", emit.math("absf", x))])
+        numerator = emit.select(emit.compare("olt", x, 0.0), small, 1.0)
+        return emit.arith("divf", numerator, emit.arith("addf", small, 1.0))
+    return _call_library(table, function, operands)
+
+
+def _lower_function(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:
+    type_ = op.result.type
+    is_flat = not isinstance(type_, ir.VectorType) or (type_.rank == 1 and not type_.scalable)
+    if not is_flat or not isinstance(types.element(type_), ir.F32Type | ir.F64Type):
+        raise CompileError.here(f"'{name_of(op)}' cannot be computed on {type_}")
+    function = LIBRARY_FUNCTIONS.get(name_of(op)) or op.attributes["function"].value
+    return [_evaluate(table, function, list(op.operands))]
+
+
+@register_pass("tirx-lower-math")
+def lower_math(module: ir.OpView) -> None:
+    """Replace each inexact math function on f32 or f64 by calls to the C library.
+
+    The calls are opaque to LLVM, so a function gives the same bits on scalars, vectors and
+    constants.
+    """
+    rule = functools.partial(_lower_function, symbols.Symbols(module))
+    apply_rules(module, dict.fromkeys([*LIBRARY_FUNCTIONS, "tirx.math"], rule))

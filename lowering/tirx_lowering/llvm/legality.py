@@ -1,0 +1,33 @@
+"""Refusing what is left over, before it reaches code that would crash on it."""
+
+from collections.abc import Callable
+
+from tirx_dialect.bindings import ir
+from tirx_dialect.errors import CompileError
+from tirx_lowering.registry import register_pass
+
+
+def refuse_ops(module: ir.OpView, is_refused: Callable[[str], bool], reason: str) -> None:
+    """Raise a located error for the first op whose name is refused."""
+    refused: list[ir.Operation] = []
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        if is_refused(op.name) and op != module.operation:
+            refused.append(op)
+        return ir.WalkResult.ADVANCE
+
+    module.operation.walk(visit, ir.WalkOrder.PRE_ORDER)
+    if refused:
+        # A cast is only the trace that the real culprit left on its neighbours.
+        op = min(refused, key=lambda op: op.name == "builtin.unrealized_conversion_cast")
+        raise CompileError.at(op.location, f"'{op.name}' {reason}")
+
+
+@register_pass("tirx-check-core")
+def check_core(module: ir.OpView) -> None:
+    """Fail, at its location, on any tirx op or nested module that is still present."""
+    refuse_ops(
+        module,
+        lambda name: name.startswith("tirx.") or name == "builtin.module",
+        "has no lowering to upstream dialects",
+    )

@@ -1,0 +1,86 @@
+"""The standard pipelines. Importing this module registers every pass."""
+
+from tirx_lowering.core import (
+    accesses,
+    allocations,
+    arithmetic,
+    calls,
+    exits,
+    loops,
+    math_functions,
+    narrow_floats,
+    pointers,
+    spawn,
+)
+from tirx_lowering.cpu import parallel, unroll, vectorize
+from tirx_lowering.llvm import entries, legality, linkage
+from tirx_lowering.prepare import argument_checks, layouts, multiply_add, regions
+from tirx_lowering.registry import register_pipeline
+
+PASS_MODULES = (
+    *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
+    *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
+    *(entries, linkage, legality),
+)
+
+
+@register_pipeline("tirx-to-core")
+def to_core(
+    *, opt_level: int = 3, vector_bits: int = 256, fma: bool = True, min_max: bool = False
+) -> list[str]:
+    """Lower to upstream dialects only: func, scf, arith, math, memref, vector and some llvm.
+
+    `fma` says that the CPU has a fused multiply-add, and `min-max` that its float min and max
+    pass NaN on. At `opt-level=0`, vectorized and unrolled loops run as serial ones.
+    """
+    optimise = opt_level > 0
+    return [
+        "tirx-annotate-arguments",
+        "tirx-lower-argument-checks",
+        "tirx-lower-device-regions",
+        *["tirx-fuse-multiply-add"] * fma,
+        *["tirx-expand-min-max"] * (not min_max),
+        "tirx-lower-layouts",
+        *["cse", f"tirx-vectorize{{vector-bits={vector_bits}}}"] * optimise,
+        "tirx-outline-parallel",
+        "tirx-outline-compute-scopes",
+        "tirx-lower-allocations",
+        "tirx-lower-calls",
+        "tirx-lower-exits",
+        "tirx-lower-spawn",
+        "tirx-lower-accesses",
+        "tirx-lower-pointers",
+        "tirx-lower-arithmetic",
+        "tirx-lower-narrow-floats",
+        "tirx-lower-math",
+        "tirx-lower-loops",
+        *["tirx-unroll"] * optimise,
+    ]
+
+
+@register_pipeline("tirx-core-to-llvm")
+def core_to_llvm() -> list[str]:
+    """Add the TVM-FFI entry points to a core module, and convert it to the llvm dialect."""
+    # Canonicalizing any earlier would merge two roundings, such as i64 to f64 to f32, into one.
+    return [
+        "tirx-check-core",
+        "tirx-add-entry-points",
+        "tirx-prepare-linkage",
+        "convert-scf-to-cf",
+        "convert-vector-to-llvm",
+        "convert-to-llvm",
+        "reconcile-unrealized-casts",
+        "canonicalize{region-simplify=disabled}",
+        "tirx-finish-linkage",
+    ]
+
+
+@register_pipeline("tirx-to-llvm")
+def to_llvm(
+    *, opt_level: int = 3, vector_bits: int = 256, fma: bool = True, min_max: bool = False
+) -> list[str]:
+    """`tirx-to-core` and then `tirx-core-to-llvm`."""
+    return (
+        to_core(opt_level=opt_level, vector_bits=vector_bits, fma=fma, min_max=min_max)
+        + core_to_llvm()
+    )

@@ -1,0 +1,1 @@
+"""Passes that put tirx IR in the form that the later stages rely on."""

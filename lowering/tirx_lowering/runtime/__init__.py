@@ -1,0 +1,1 @@
+"""The routines that compiled kernels call, generated as llvm-dialect functions."""

@@ -1,0 +1,15 @@
+"""The symbols of the runtime's routines. Every parameter and result is one machine word."""
+
+PREFIX = "tirx_rt_"
+
+ALLOCATE = PREFIX + "allocate"
+BOX_UINT64 = PREFIX + "box_uint64"
+CALL_GLOBAL = PREFIX + "call_global"
+CHECK_ARGUMENTS = PREFIX + "check_arguments"
+RAISE = PREFIX + "raise"
+RELEASE = PREFIX + "release"
+RUN_LOOP = PREFIX + "run_loop"
+RUN_TEAM = PREFIX + "run_team"
+TAKE_RESULT = PREFIX + "take_result"
+TEAM_BARRIER = PREFIX + "team_barrier"
+TEAM_SIZE = PREFIX + "team_size"

@@ -1,0 +1,24 @@
+"""The runtime in parts, so that a program pays to compile only those that it calls."""
+
+from collections.abc import Iterable
+
+from tirx_dialect.bindings import ir
+from tirx_lowering.runtime import arguments, errors, packed, pool, workspace
+from tirx_lowering.runtime.words import Routine, RuntimeModule
+
+PARTS: dict[str, tuple[Routine, ...]] = {
+    "entry": (arguments.check_arguments, arguments.box_uint64, errors.raise_formatted),
+    "workspace": (workspace.allocate, workspace.release),
+    "pool": (pool.run_loop, pool.run_team, pool.team_size, pool.team_barrier),
+    "packed": (packed.call_global, packed.take_result),
+}
+
+
+def parts_defining(symbols: Iterable[str]) -> list[str]:
+    wanted = set(symbols)
+    return [part for part, held in PARTS.items() if any(each.symbol in wanted for each in held)]
+
+
+def build_part(part: str, triple: str) -> ir.Module:
+    """One part as an llvm-dialect module that needs only the C library and TVM-FFI."""
+    return RuntimeModule(triple, PARTS[part]).module

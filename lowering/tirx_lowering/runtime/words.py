@@ -1,0 +1,330 @@
+"""A small language of 64-bit words, in which the runtime is written.
+
+Running a routine's Python function emits its llvm-dialect body. Addresses are words too, which the
+C ABIs of x86-64 and AArch64 pass exactly as they pass pointers.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tirx_dialect import emit, symbols, types
+from tirx_dialect.bindings import LLVMFunctionType, ir
+from tirx_dialect.traversal import body_of
+from tirx_lowering.addressing import struct_field
+from tirx_lowering.core.pointers import address_of_symbol, string_address
+from tirx_lowering.llvm.linkage import call_attributes
+
+WORD_BYTES = 8
+_SEQUENTIALLY_CONSISTENT = 7
+_ATOMIC_KINDS = {"exchange": 0, "add": 1}
+
+
+def _word_type() -> ir.Type:
+    return types.integer(64)
+
+
+def raw(operand: "Operand") -> ir.Value:
+    if isinstance(operand, Word):
+        return operand.read()
+    value = {"value": emit.scalar_attribute(_word_type(), operand)}
+    return emit.value("llvm.mlir.constant", (), _word_type(), value)
+
+
+def _binary(name: str) -> Callable[["Operand", "Operand"], "Word"]:
+    return lambda a, b: Word(emit.value(f"llvm.{name}", [raw(a), raw(b)], _word_type()))
+
+
+def _comparison(predicate: int) -> Callable[["Operand", "Operand"], "Word"]:
+    def compare(left: "Operand", right: "Operand") -> "Word":
+        operands = [raw(left), raw(right)]
+        truth = emit.value("llvm.icmp", operands, types.integer(1), {"predicate": predicate})
+        return Word(emit.value("llvm.zext", [truth], _word_type()))
+
+    return compare
+
+
+def _truth(condition: "Operand") -> ir.Value:
+    return emit.value("llvm.icmp", [raw(condition), raw(0)], types.integer(1), {"predicate": 1})
+
+
+class Word:
+    """A signed integer or an address. Comparisons give 0 or 1; `word[k]` is the kth word at it."""
+
+    def __init__(self, value: ir.Value) -> None:
+        self._value = value
+
+    def read(self) -> ir.Value:
+        return self._value
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Word has no value yet; use Code.if_")
+
+    __add__ = __radd__ = _binary("add")
+    __mul__ = __rmul__ = _binary("mul")
+    __sub__, __floordiv__, __mod__ = _binary("sub"), _binary("sdiv"), _binary("srem")
+    __and__, __or__, __rshift__ = _binary("and"), _binary("or"), _binary("ashr")
+    equals, differs = _comparison(0), _comparison(1)
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, (2, 3, 4, 5))
+
+    def __neg__(self) -> "Word":
+        return self * -1
+
+    def at(self, words: "Operand") -> "Word":
+        """The address of `self[words]`."""
+        return self + words * WORD_BYTES
+
+    def _pointer(self) -> ir.Value:
+        return emit.word_to_pointer(self.read())
+
+    def __getitem__(self, words: "Operand") -> "Word":
+        return Word(emit.value("llvm.load", [self.at(words)._pointer()], _word_type()))
+
+    def __setitem__(self, words: "Operand", value: "Operand") -> None:
+        emit.op("llvm.store", [raw(value), self.at(words)._pointer()])
+
+    def load_int32(self) -> "Word":
+        narrow = emit.value("llvm.load", [self._pointer()], types.integer(32))
+        return Word(emit.value("llvm.sext", [narrow], _word_type()))
+
+    def load_byte(self) -> "Word":
+        narrow = emit.value("llvm.load", [self._pointer()], types.integer(8))
+        return Word(emit.value("llvm.zext", [narrow], _word_type()))
+
+    def as_c_int(self) -> "Word":
+        """A C function that returns an int leaves the upper half of the word undefined."""
+        narrow = emit.value("llvm.trunc", [self.read()], types.integer(32))
+        return Word(emit.value("llvm.sext", [narrow], _word_type()))
+
+    def to_double_bits(self) -> "Word":
+        double = emit.value("llvm.sitofp", [self.read()], types.parse("f64"))
+        return Word(emit.value("llvm.bitcast", [double], _word_type()))
+
+    def atomic_load(self) -> "Word":
+        ordered = {"ordering": _SEQUENTIALLY_CONSISTENT, "alignment": WORD_BYTES}
+        return Word(emit.value("llvm.load", [self._pointer()], _word_type(), ordered))
+
+    def atomic(self, kind: str, operand: "Operand") -> "Word":
+        """`exchange` or `add` at this address; gives the old value."""
+        attributes = {"bin_op": _ATOMIC_KINDS[kind], "ordering": _SEQUENTIALLY_CONSISTENT}
+        operands = [self._pointer(), raw(operand)]
+        return Word(emit.value("llvm.atomicrmw", operands, _word_type(), attributes))
+
+    def compare_and_swap(self, expected: "Operand", new: "Operand") -> "Word":
+        """Whether the word at this address was `expected`, and so is now `new`."""
+        attributes = dict.fromkeys(
+            ("success_ordering", "failure_ordering"), _SEQUENTIALLY_CONSISTENT
+        )
+        operands = [self._pointer(), raw(expected), raw(new)]
+        pair = emit.value(
+            "llvm.cmpxchg", operands, types.parse("!llvm.struct<(i64, i1)>"), attributes
+        )
+        swapped = struct_field(pair, 1, types.integer(1))
+        return Word(emit.value("llvm.zext", [swapped], _word_type()))
+
+
+Operand = Word | int
+
+
+class Variable(Word):
+    """A mutable word. It is read anew wherever it is used."""
+
+    def read(self) -> ir.Value:
+        return emit.value("llvm.load", [self._value], _word_type())
+
+    def set(self, value: Operand) -> None:
+        emit.op("llvm.store", [raw(value), self._value])
+
+
+def choose(condition: Operand, chosen: Operand, otherwise: Operand) -> Word:
+    operands = [_truth(condition), raw(chosen), raw(otherwise)]
+    return Word(emit.value("llvm.select", operands, _word_type()))
+
+
+def minimum(left: Word, right: Operand) -> Word:
+    return choose(left < right, left, right)
+
+
+def maximum(left: Word, right: Operand) -> Word:
+    return choose(left > right, left, right)
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A function of words. `build` takes a `Code` and the parameters, and may return the result."""
+
+    symbol: str
+    build: Callable[..., Operand | None]
+
+    @property
+    def arity(self) -> int:
+        return self.build.__code__.co_argcount - 1
+
+
+def routine(symbol: str = "") -> Callable[[Callable[..., Any]], Routine]:
+    return lambda build: Routine(symbol or f"tirx.{build.__name__}", build)
+
+
+class RuntimeModule:
+    """An llvm-dialect module that gains each routine and C declaration when it is first needed."""
+
+    def __init__(self, triple: str, exported: Sequence[Routine]) -> None:
+        self.triple = triple
+        self.module = ir.Module.create()
+        self.table = symbols.Symbols(self.module.operation.opview)
+        self._exported = exported
+        self._known: set[str] = set()
+        for each in exported:
+            self.define(each)
+
+    def add_once(self, op_name: str, symbol: str, attributes: emit.Attributes) -> ir.OpView | None:
+        if symbol in self._known:
+            return None
+        self._known.add(symbol)
+        return self.table.add(op_name, {"sym_name": symbol, **attributes})
+
+    def define(self, defined: Routine) -> None:
+        inputs = [_word_type()] * defined.arity
+        linkage = "external" if defined in self._exported else "internal"
+        attributes = {
+            "function_type": LLVMFunctionType.get(_word_type(), inputs),
+            "linkage": emit.fixed_attribute(f"#llvm.linkage<{linkage}>"),
+            "no_unwind": True,
+        }
+        if (function := self.add_once("llvm.func", defined.symbol, attributes)) is not None:
+            block = emit.new_block(function.regions[0], inputs)
+            with contextlib.closing(Code(self, function)) as code:
+                result = defined.build(code, *map(Word, block.arguments))
+                emit.op("llvm.return", [raw(0 if result is None else result)])
+
+
+class Code:
+    """The body of one routine, under construction."""
+
+    def __init__(self, runtime: RuntimeModule, function: ir.OpView) -> None:
+        self.triple = runtime.triple
+        self._runtime = runtime
+        self._entry = self._block = body_of(function)
+        self._position = contextlib.ExitStack()
+        self._position.enter_context(ir.InsertionPoint(self._block))
+        self._loop_ends: list[ir.Block] = []
+
+    def close(self) -> None:
+        self._position.close()
+
+    def _continue_in(self, block: ir.Block) -> None:
+        self._position.close()
+        self._position.enter_context(ir.InsertionPoint(block))
+        self._block = block
+
+    @staticmethod
+    def _jump(target: ir.Block) -> None:
+        ir.Operation.create("llvm.br", successors=[target])
+
+    def _stack_words(self, count: int) -> ir.Value:
+        with ir.InsertionPoint.at_block_begin(self._entry):
+            return emit.value(
+                "llvm.alloca", [raw(count)], types.pointer(), {"elem_type": _word_type()}
+            )
+
+    def variable(self, initial: Operand) -> Variable:
+        variable = Variable(self._stack_words(1))
+        variable.set(initial)
+        return variable
+
+    def scratch(self, words: int) -> Word:
+        """The address of uninitialised stack memory."""
+        return Word(emit.pointer_to_word(self._stack_words(words)))
+
+    def static(self, name: str, words: int) -> Word:
+        """The address of zeroed memory that all of the module's routines share."""
+        attributes = {
+            "global_type": types.parse(f"!llvm.array<{words} x i64>"),
+            "linkage": emit.fixed_attribute("#llvm.linkage<internal>"),
+            "value": emit.fixed_attribute(f"dense<0> : tensor<{words}xi64>"),
+            "alignment": 128,
+        }
+        self._runtime.add_once("llvm.mlir.global", f"tirx.{name}", attributes)
+        return Word(emit.pointer_to_word(address_of_symbol(f"tirx.{name}")))
+
+    def text(self, text: str) -> Word:
+        return Word(emit.pointer_to_word(string_address(self._runtime.table, text.encode())))
+
+    def address_of(self, callee: Routine) -> Word:
+        self._runtime.define(callee)
+        return Word(emit.pointer_to_word(address_of_symbol(callee.symbol)))
+
+    def call(
+        self, callee: Routine | Word | str, *arguments: Operand | str, variadic_after: int = 0
+    ) -> Word:
+        """Call a routine, a function pointer or a C function by name."""
+        words = [raw(self.text(a) if isinstance(a, str) else a) for a in arguments]
+        fixed = [_word_type()] * (variadic_after or len(words))
+        type_ = LLVMFunctionType.get(_word_type(), fixed, is_var_arg=bool(variadic_after))
+        attributes: dict[str, object] = {"var_callee_type": type_ if variadic_after else None}
+        if isinstance(callee, Word):
+            words.insert(0, emit.word_to_pointer(callee.read()))
+        elif isinstance(callee, Routine):
+            self._runtime.define(callee)
+            attributes["callee"] = ir.FlatSymbolRefAttr.get(callee.symbol)
+        else:
+            self._runtime.add_once("llvm.func", callee, {"function_type": type_, "no_unwind": True})
+            attributes["callee"] = ir.FlatSymbolRefAttr.get(callee)
+        attributes |= call_attributes(len(words))
+        return Word(emit.value("llvm.call", words, _word_type(), attributes))
+
+    def call_for_pair(self, callee: Word, argument: Word) -> list[Word]:
+        """Call a function pointer that returns a struct of two words."""
+        operands = [emit.word_to_pointer(callee.read()), raw(argument)]
+        pair_type = types.parse("!llvm.struct<(i64, i64)>")
+        pair = emit.value("llvm.call", operands, pair_type, call_attributes(len(operands)))
+        return [Word(struct_field(pair, field, _word_type())) for field in (0, 1)]
+
+    def assembly(self, instruction: str) -> None:
+        attributes = {"asm_string": instruction, "constraints": "", "has_side_effects": True}
+        emit.op("llvm.inline_asm", (), (), attributes)
+
+    def return_(self, result: Operand = 0) -> None:
+        emit.op("llvm.return", [raw(result)])
+        self._continue_in(self._block.create_after())
+
+    @contextlib.contextmanager
+    def if_(self, condition: Operand) -> Iterator[None]:
+        taken = self._block.create_after()
+        following = taken.create_after()
+        operands, attributes = [_truth(condition)], emit.segments(1, 0, 0)
+        ir.Operation.create("llvm.cond_br", (), operands, attributes, [taken, following])
+        self._continue_in(taken)
+        yield
+        self._jump(following)
+        self._continue_in(following)
+
+    @contextlib.contextmanager
+    def forever(self) -> Iterator[None]:
+        start = self._block.create_after()
+        self._loop_ends.append(start.create_after())
+        self._jump(start)
+        self._continue_in(start)
+        yield
+        self._jump(start)
+        self._continue_in(self._loop_ends.pop())
+
+    def break_if(self, condition: Operand) -> None:
+        with self.if_(condition):
+            self._jump(self._loop_ends[-1])
+            self._continue_in(self._block.create_after())
+
+    def return_if(self, condition: Operand, result: Operand = 0) -> None:
+        with self.if_(condition):
+            self.return_(result)
+
+    @contextlib.contextmanager
+    def count(self, first: Operand, last: Operand) -> Iterator[Word]:
+        """Loop over `[first, last)`."""
+        counter = self.variable(first)
+        with self.forever():
+            current = counter + 0
+            self.break_if(current >= last)
+            yield current
+            counter.set(current + 1)

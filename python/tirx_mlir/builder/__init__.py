@@ -1,0 +1,1 @@
+"""Building tirx IR from typed values. Whatever reads a program builds through this package."""

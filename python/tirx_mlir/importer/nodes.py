@@ -1,0 +1,88 @@
+"""What the importer needs of a TVM node, whether it is live or was read from JSON."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tirx_dialect.bindings import ir
+from tirx_dialect.dtype import HANDLE, DType
+from tirx_dialect.errors import CompileError
+
+Node = Any
+
+
+@functools.cache
+def _kind_of_class(cls: type) -> str:
+    info = getattr(cls, "__tvm_ffi_type_info__", None)
+    return "" if info is None else str(info.type_key)
+
+
+def kind(node: Node) -> str:
+    """A node's type key, such as `prim.Add`. Empty for anything that is not a node."""
+    return _kind_of_class(node.__class__)
+
+
+def identity(node: Node) -> int:
+    """TVM makes a new Python object at each read of a field, and its `==` builds a comparison."""
+    return int(node.__chandle__())
+
+
+def enum_name(node: Node) -> str:
+    return str(node if isinstance(node, str) else node._str_index)
+
+
+def dtype_of(type_: Node) -> DType | None:
+    """The dtype of a primitive or pointer type. None for void, and for every other type."""
+    if kind(type_) == "ir.PtrType":
+        return HANDLE
+    if kind(type_) != "ir.PrimType" or not (name := str(type_.dtype)) or name == "void":
+        return None
+    try:
+        return DType.parse(name)
+    except ValueError as refusal:
+        raise CompileError.here(str(refusal)) from None
+
+
+def location_of(source: Node) -> ir.Location | None:
+    """A TVM location as an MLIR one. None if it is unknown."""
+    described = kind(source)
+    if described == "ir.SourceLoc":
+        span = source.start_line, source.start_column, source.end_line, source.end_column
+        name = str(source.source_name.name).encode(errors="backslashreplace").decode()
+        return ir.Location.file(name, *(max(0, number) for number in span))
+    if described == "ir.CallSiteLoc":
+        callee, caller = location_of(source.callee), location_of(source.caller)
+        if callee is None or caller is None:
+            return caller if callee is None else callee
+        return ir.Location.callsite(callee, [caller])
+    return None
+
+
+def attribute_of(held: Node) -> object:
+    """An annotation as something that `emit.attribute` takes. None for what has no such form."""
+    described = kind(held)
+    if described in ("ir.IntImm", "ir.FloatImm", "ir.StringImm"):
+        is_bool = described == "ir.IntImm" and str(held.ty.dtype) == "bool"
+        return attribute_of(bool(held.value) if is_bool else held.value)
+    if described == "target.Target":
+        name = held.kind if isinstance(held.kind, str) else held.kind.name
+        return attribute_of({"kind": name, "keys": held.keys, **dict(held.attrs.items())})
+    if isinstance(held, bool):
+        return ir.BoolAttr.get(held)
+    if isinstance(held, float):
+        return ir.FloatAttr.get_f64(held)
+    if isinstance(held, int):
+        return held if -(1 << 63) <= held < 1 << 63 else str(held)
+    if isinstance(held, str):
+        return str(held)
+    if isinstance(held, Mapping):
+        return {str(key): attribute_of(value) for key, value in held.items() if key}
+    if isinstance(held, Sequence):
+        return [item for item in map(attribute_of, held) if item is not None]
+    return None
+
+
+def attributes_of(attrs: Node) -> dict[str, object]:
+    """The entries of a map or of a `DictAttrs`."""
+    held = attribute_of(attrs.dict if kind(attrs) == "ir.DictAttrs" else attrs)
+    return held if isinstance(held, dict) else {}

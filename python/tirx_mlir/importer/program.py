@@ -1,0 +1,135 @@
+"""Whole functions and modules."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+
+from tirx_dialect import symbols
+from tirx_dialect.bindings import ir
+from tirx_dialect.errors import CompileError
+from tirx_mlir.builder.statements import Returns
+from tirx_mlir.importer import foreign_calls as foreign_calls
+from tirx_mlir.importer.nodes import Node, attributes_of, dtype_of, kind, location_of
+from tirx_mlir.importer.parameters import bind_parameters, describe
+from tirx_mlir.importer.reader import MAX_EXPRESSION_DEPTH, Reader
+from tirx_mlir.importer.statements import always_returns
+
+PROGRAM_KINDS = ("tirx.Function", "ir.IRModule")
+_FLAGS = ("tirx.noalias", "tirx.is_entry_func")
+_FRAMES_PER_NODE = 8
+
+
+def _function_location(node: Node) -> ir.Location:
+    """TVM's parser gives a function no location, so take its first parameter's or statement's."""
+    statements = [] if node.body is None else list(node.body.seq)[:1]
+    known = (location_of(part.loc) for part in (node, *node.params, *statements))
+    return next(filter(None, known), ir.Location.unknown())
+
+
+def _global_symbol(node: Node) -> str | None:
+    symbol = attributes_of(node.attrs).get("global_symbol")
+    return symbol if isinstance(symbol, str) else None
+
+
+class _Program:
+    """A function that is both an entry and called from within is read twice, once in each role."""
+
+    def __init__(self, module: ir.OpView, functions: dict[str, Node]) -> None:
+        self.table = symbols.Symbols(module)
+        self._nodes = functions
+        self._private: dict[str, ir.OpView] = {}
+        self._unread: list[tuple[ir.OpView, Node]] = []
+
+    def defines(self, name: str) -> bool:
+        return name in self._nodes and self._nodes[name].body is not None
+
+    def callee(self, name: str) -> tuple[ir.OpView, Node] | None:
+        if (node := self._nodes.get(name)) is None:
+            return None
+        if name not in self._private:
+            self._private[name] = self._declare(name, node, symbol=None)
+        return self._private[name], node
+
+    def read(self, entries: dict[str, str]) -> None:
+        for name, symbol in entries.items():
+            self._declare(name, self._nodes[name], symbol)
+        for name in self._nodes:
+            if name not in entries:
+                self.callee(name)
+        while self._unread:
+            function, node = self._unread.pop()
+            with function.location:
+                self._read_body(function, node)
+
+    def _declare(self, name: str, node: Node, symbol: str | None) -> ir.OpView:
+        with _function_location(node):
+            given = attributes_of(node.attrs)
+            attributes: dict[str, object] = {
+                flag: bool(getattr(value := given.pop(flag, False), "value", value))
+                for flag in _FLAGS
+            }
+            linked = given.pop("global_symbol", name)
+            attributes |= {"global_symbol": symbol, "tirx.attrs": given or None}
+            attributes["sym_visibility"] = None if symbol else "private"
+            attributes["tirx.symbol"] = linked if node.body is None else None
+            parameters = [describe(Reader(self), variable) for variable in node.params]
+            result = dtype_of(node.ret_type)
+            if (
+                result is None
+                and kind(node.ret_type) == "ir.TupleType"
+                and len(node.ret_type.fields)
+            ):
+                raise CompileError.here(f"'{name}' returns a tuple, which is not supported")
+            function = self.table.add_function(
+                name or "function",
+                [parameter.type for parameter in parameters],
+                [] if result is None else [result.type],
+                attributes,
+            )
+            symbols.set_argument_attributes(function, [p.attributes for p in parameters])
+        if node.body is not None:
+            self._unread.append((function, node))
+        return function
+
+    def _read_body(self, function: ir.OpView, node: Node) -> None:
+        reader = Reader(self)
+        reader.returns = Returns(function, dtype_of(node.ret_type))
+        parameters = [describe(reader, variable) for variable in node.params]
+        block = ir.Block.create_at_start(
+            function.regions[0], [p.type for p in parameters], [p.location for p in parameters]
+        )
+        with ir.InsertionPoint(block):
+            bind_parameters(reader, parameters, list(block.arguments))
+            prologue = len(block.operations)
+            reader.block(node.body)
+            reader.returns.finish(list(block.operations)[prologue:], always_returns(node.body))
+
+
+@contextlib.contextmanager
+def _deep_recursion() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _FRAMES_PER_NODE * MAX_EXPRESSION_DEPTH)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def import_program(program: Node) -> ir.Module:
+    """A TVM function or module as tirx IR, not yet verified. The MLIR context must be current."""
+    if kind(program) == "tirx.Function":
+        functions = {_global_symbol(program) or "main": program}
+    else:
+        named = {str(name.name_hint): node for name, node in program.functions.items()}
+        functions = dict(sorted(named.items()))
+    for name, node in functions.items():
+        if kind(node) != "tirx.Function":
+            raise CompileError.at(None, f"'{name}' is a {kind(node)}, not a TIRx function")
+    defined = {name: node for name, node in functions.items() if node.body is not None}
+    entries = {name: symbol for name, node in defined.items() if (symbol := _global_symbol(node))}
+    if not entries and len(defined) == 1:
+        entries = {name: name for name in defined}
+    module = ir.Module.create()
+    with _deep_recursion():
+        _Program(module.operation.opview, functions).read(entries)
+    return module

@@ -1,0 +1,167 @@
+"""The state of reading one function: its variables, and the dispatch on node kinds."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Protocol, TypeVar
+
+from tirx_dialect import symbols
+from tirx_dialect.bindings import ir
+from tirx_dialect.dtype import DType
+from tirx_dialect.errors import CompileError
+from tirx_mlir.builder import calls
+from tirx_mlir.builder.expressions import Expr
+from tirx_mlir.builder.statements import Returns
+from tirx_mlir.builder.tensors import Tensor
+from tirx_mlir.importer.nodes import Node, dtype_of, identity, kind, location_of
+from tirx_mlir.importer.refusals import REFUSED_NODES
+
+MAX_EXPRESSION_DEPTH = 10_000
+MAX_STATEMENT_DEPTH = 200
+
+Item = Expr | Tensor | str | tuple["Item", ...] | None
+"""What an expression can stand for. None is the result of a void call."""
+
+Handler = Callable[["Reader", Node], Item]
+Handled = TypeVar("Handled", bound=Handler)
+
+NODE_HANDLERS: dict[str, Handler] = {}
+
+
+def handles(*kinds: str, table: dict[str, Handler] = NODE_HANDLERS) -> Callable[[Handled], Handled]:
+    def register(handler: Handled) -> Handled:
+        table.update(dict.fromkeys(kinds, handler))
+        return handler
+
+    return register
+
+
+class Program(Protocol):
+    """The module around a function."""
+
+    table: symbols.Symbols
+
+    def defines(self, name: str) -> bool: ...
+
+    def callee(self, name: str) -> tuple[ir.OpView, Node] | None:
+        """The private form of a function of the module, and its TVM node."""
+
+
+class Reader:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.returns: Returns
+        self.loop_depth = 0
+        self.discarded = 0
+        """The identity of the expression that the current statement evaluates for its effects."""
+        self.dltensors: set[Expr] = set()
+        """The pointers that are known to be to a `DLTensor`."""
+        self._variables: dict[int, Item] = {}
+        self._undo: list[tuple[int, Item]] = []
+        self._locations: dict[int, ir.Location | None] = {}
+        self._evaluated: dict[int, Item] = {}
+        self._depth = self._statement_depth = 0
+
+    def located(self, node: Node) -> ir.Location:
+        """A node's location, or else that of the node around it."""
+        source = node.loc
+        if source is None:
+            return ir.Location.current
+        if (key := identity(source)) not in self._locations:
+            self._locations[key] = location_of(source)
+        return self._locations[key] or ir.Location.current
+
+    def is_bound(self, variable: Node) -> bool:
+        return self._variables.get(identity(variable)) is not None
+
+    def bind(self, variable: Node, item: Item) -> None:
+        key = identity(variable)
+        self._undo.append((key, self._variables.get(key)))
+        self._variables[key] = item
+        self.forget_values()
+
+    def lookup(self, variable: Node) -> Item:
+        if (item := self._variables.get(identity(variable))) is None:
+            raise CompileError.here(f"the variable '{variable.name}' is not defined here")
+        return item
+
+    @contextlib.contextmanager
+    def scope(self) -> Iterator[None]:
+        """Drop the variables bound, and the values computed, inside."""
+        mark, outer = len(self._undo), self._evaluated
+        inner = self._evaluated = {}
+        yield
+        while len(self._undo) > mark:
+            key, previous = self._undo.pop()
+            self._variables[key] = previous
+        self._evaluated = outer if self._evaluated is inner else {}
+
+    def forget_values(self) -> None:
+        """After a side effect, a shared expression must be computed anew."""
+        self._evaluated = {}
+
+    def item(self, node: Node) -> Item:
+        """Evaluate any expression. A node that several parents share is evaluated once."""
+        described = kind(node)
+        if described == "ir.Var":
+            return self.lookup(node)
+        key, evaluated = identity(node), self._evaluated
+        if key in evaluated:
+            return evaluated[key]
+        self._depth += 1
+        with self.located(node):
+            if self._depth > MAX_EXPRESSION_DEPTH:
+                raise CompileError.here(f"expressions nest more than {MAX_EXPRESSION_DEPTH} deep")
+            if (handler := NODE_HANDLERS.get(described)) is None:
+                reason = REFUSED_NODES.get(described, "it is unknown")
+                raise CompileError.here(f"'{described}' is not supported: {reason}")
+            evaluated[key] = item = handler(self, node)
+        self._depth -= 1
+        return item
+
+    def value(self, node: Node) -> Expr:
+        """Evaluate an expression as a number or a pointer. A tensor gives its data pointer."""
+        item = self.item(node)
+        if isinstance(item, Expr):
+            return item
+        if isinstance(item, Tensor | str):
+            return calls.string(item) if isinstance(item, str) else item.data()
+        raise CompileError.at(
+            self.located(node), f"expected a value, got {'a tuple' if item else 'void'}"
+        )
+
+    def tensor(self, node: Node) -> Tensor:
+        if not isinstance(item := self.item(node), Tensor):
+            raise CompileError.here("expected a tensor")
+        return item
+
+    def text(self, node: Node) -> str:
+        if not isinstance(item := self.item(node), str):
+            raise CompileError.here("expected a constant string")
+        return item
+
+    def integer(self, node: Node) -> int:
+        if kind(node) == "ir.IntImm":
+            return int(node.value)
+        if (known := self.value(node).known) is None:
+            raise CompileError.here("expected a constant integer")
+        return known
+
+    def dtype(self, node: Node) -> DType:
+        """The dtype of an expression that must have one."""
+        if (dtype := dtype_of(node.ty)) is None:
+            raise CompileError.here("expected an expression of a number or pointer type")
+        return dtype
+
+    def block(self, node: Node) -> None:
+        """Emit a statement as a scope of its own."""
+        self._statement_depth += 1
+        if self._statement_depth > MAX_STATEMENT_DEPTH:
+            raise CompileError.here(f"statements nest more than {MAX_STATEMENT_DEPTH} deep")
+        with self.scope():
+            self.statement(node)
+        self._statement_depth -= 1
+
+    def statement(self, node: Node) -> None:
+        self.forget_values()
+        self.discarded = 0
+        self.item(node)

@@ -1,0 +1,134 @@
+"""Statement nodes."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+
+from tirx_dialect import emit
+from tirx_dialect.bindings import ir
+from tirx_dialect.dtype import INT64
+from tirx_dialect.errors import CompileError
+from tirx_dialect.ops.control import LOOP_KINDS
+from tirx_dialect.traversal import constant_integer
+from tirx_mlir.builder import statements as build
+from tirx_mlir.builder.expressions import Expr, cast, condition
+from tirx_mlir.importer.nodes import Node, attributes_of, identity, kind
+from tirx_mlir.importer.operators import make_tensor
+from tirx_mlir.importer.reader import Reader, handles
+
+# These regions take a string as their first operand, which MLIR keeps in an attribute.
+_LEADING_STRINGS = {"tirx.launch_thread": "tag", "tirx.compute_scope": "label"}
+
+
+@handles("ir.SeqStmt")
+def _sequence(reader: Reader, node: Node) -> None:
+    for statement in node.seq:
+        reader.statement(statement)
+
+
+@handles("ir.Evaluate")
+def _evaluate(reader: Reader, node: Node) -> None:
+    reader.discarded = identity(node.value)
+    if kind(node.value) != "ir.IntImm":
+        reader.item(node.value)
+
+
+@handles("ir.Bind")
+def _bind(reader: Reader, node: Node) -> None:
+    name = str(node.var.name)
+    item = make_tensor(reader, node.value, name) or reader.item(node.value)
+    if isinstance(item, Expr) and isinstance(item.value, ir.OpResult):
+        op = item.value.owner
+        if (
+            name
+            and not isinstance(op.location, ir.NameLoc)
+            and constant_integer(item.value) is None
+        ):
+            op.location = ir.Location.name(name, op.location)
+    if item is None:
+        raise CompileError.here(f"'{name}' is bound to a call that has no result")
+    reader.bind(node.var, item)
+
+
+@handles("ir.TensorStore")
+def _store(reader: Reader, node: Node) -> None:
+    stored = reader.value(node.value)
+    reader.tensor(node.dest).store([reader.value(index) for index in node.indices], stored)
+
+
+@contextlib.contextmanager
+def _loop_body(reader: Reader) -> Iterator[None]:
+    reader.loop_depth += 1
+    with reader.scope():
+        yield
+    reader.loop_depth -= 1
+
+
+@handles("ir.For")
+def _for(reader: Reader, node: Node) -> None:
+    bounds = [reader.value(bound) for bound in (node.begin, node.end, node.step)]
+    described = LOOP_KINDS[int(node.kind)], str(node.var.name), attributes_of(node.annotations)
+    with build.for_loop(reader.dtype(node.var), bounds, *described) as variable, _loop_body(reader):
+        reader.bind(node.var, variable)
+        reader.block(node.body)
+
+
+@handles("ir.While")
+def _while(reader: Reader, node: Node) -> None:
+    with build.while_loop(functools.partial(reader.value, node.condition)), _loop_body(reader):
+        reader.block(node.body)
+
+
+@handles("ir.If")
+def _if(reader: Reader, node: Node) -> None:
+    cases = [case for case in (node.then_case, node.else_case) if case is not None]
+    choice = condition(reader.value(node.condition), "a condition")
+    emit.if_else(choice, *(functools.partial(reader.block, case) for case in cases))
+
+
+@handles("ir.Break", "ir.Continue")
+def _loop_exit(reader: Reader, node: Node) -> None:
+    name = kind(node).removeprefix("ir.").lower()
+    if not reader.loop_depth:
+        raise CompileError.here(f"'{name}' is not inside a loop")
+    emit.op(f"tirx.{name}")
+
+
+@handles("ir.Return")
+def _return(reader: Reader, node: Node) -> None:
+    reader.returns.add(reader.value(node.value))
+
+
+@handles("ir.AssertStmt")
+def _assert(reader: Reader, node: Node) -> None:
+    message = [reader.text(part) for part in node.message_parts]
+    build.assert_that(reader.value(node.condition), reader.text(node.error_kind), message)
+
+
+@handles("ir.RegionStmt")
+def _region(reader: Reader, node: Node) -> None:
+    name, arguments, attributes = str(node.op.name), list(node.args), attributes_of(node.attrs)
+    if name in _LEADING_STRINGS and arguments:
+        attributes[_LEADING_STRINGS[name]] = reader.text(arguments.pop(0))
+    operands = [reader.value(argument) for argument in arguments]
+    if name in ("tirx.device_entry", "tirx.device_scope") and len({o.dtype for o in operands}) > 1:
+        operands = [cast(operand, INT64) for operand in operands]
+    if len(node.result_vars):
+        raise CompileError.here(f"the region '{name}' cannot have results")
+    with build.region(name, operands, attributes) as parameters, reader.scope():
+        variables = list(node.body_params)
+        if [reader.dtype(v).type for v in variables] != [p.type for p in parameters]:
+            raise CompileError.here(f"the body parameters do not match what '{name}' gives")
+        for variable, parameter in zip(variables, parameters, strict=True):
+            reader.bind(variable, Expr(parameter, reader.dtype(variable)))
+        reader.block(node.body)
+
+
+def always_returns(node: Node) -> bool:
+    """Whether every path through a statement ends in a return, as far as its form shows."""
+    described = kind(node)
+    if described == "ir.SeqStmt":
+        return any(map(always_returns, node.seq))
+    if described == "ir.If":
+        return always_returns(node.then_case) and always_returns(node.else_case)
+    return described == "ir.Return"

@@ -1,0 +1,66 @@
+"""A compiled program: calling it, and exporting it."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tirx_lowering import ffi
+from tirx_lowering.codegen import objects
+from tirx_lowering.codegen.targets import Target
+from tirx_lowering.runtime.parts import parts_defining
+from tirx_lowering.signature import Signature
+from tirx_mlir import jit
+from tirx_mlir.calling import make_callable
+
+
+class Library(Mapping[str, Callable[..., Any]]):
+    """The entry functions of a compiled program, by name."""
+
+    def __init__(
+        self,
+        code: bytes,
+        undefined: Sequence[str],
+        signatures: dict[str, Signature],
+        target: Target,
+    ) -> None:
+        self.signatures = signatures
+        self._code, self._undefined, self._target = code, undefined, target
+
+    @functools.cached_property
+    def _functions(self) -> dict[str, Callable[..., Any]]:
+        if missing := self._target.missing_here:
+            raise RuntimeError(
+                f"code for '{self._target.name}' cannot run on this CPU, "
+                f"which lacks {', '.join(missing)}"
+            )
+        loaded = jit.load(self._code, self._undefined, [ffi.ENTRY_PREFIX + name for name in self])
+        return {
+            name: make_callable(loaded[ffi.ENTRY_PREFIX + name], signature, owner=loaded)
+            for name, signature in self.signatures.items()
+        }
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        if name not in self.signatures:
+            raise KeyError(f"no function '{name}'; the library has {', '.join(self)}")
+        return self._functions[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.signatures
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.signatures)
+
+    def __len__(self) -> int:
+        return len(self.signatures)
+
+    def __repr__(self) -> str:
+        listed = "; ".join(dict.fromkeys(map(str, self.signatures.values())))
+        return f"<Library for {self._target.name}: {listed}>"
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write a shared library for `tvm_ffi.load_module`, which needs no compiler to run."""
+        triple = self._target.machine.triple
+        runtime = [objects.runtime_object(part, triple) for part in parts_defining(self._undefined)]
+        objects.link_shared_library([self._code, *runtime], triple, Path(path))

@@ -1,0 +1,135 @@
+"""Turning whatever a user has into a verified MLIR module."""
+
+import json
+import os
+import re
+import runpy
+import sys
+import traceback
+from pathlib import Path
+
+from tirx_dialect.bindings import ir
+from tirx_dialect.context import in_context
+from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
+from tirx_mlir.importer.nodes import Node, identity, kind
+from tirx_mlir.importer.program import PROGRAM_KINDS, import_program
+from tirx_mlir.importer.saved_json import MalformedGraphError, read_graph
+
+_BYTECODE_MAGIC = b"ML\xefR"
+_UNNAMED = "-"
+
+
+def _rename_source(module: ir.Module, name: str) -> None:
+    """The bindings call any text that they parse `-`."""
+
+    def renamed(place: ir.Location) -> ir.Location:
+        if not isinstance(place, ir.FileLineColLoc) or place.filename != _UNNAMED:
+            return place
+        return ir.Location.file(name, place.start_line, place.start_col)
+
+    for op in ir.get_ops_of_type(module.operation):
+        op.location = renamed(op.location)
+        for block in (block for region in op.regions for block in region.blocks):
+            for argument in block.arguments:
+                argument.set_location(renamed(argument.location))
+
+
+def parse(source: str | bytes, name: str = "<string>") -> ir.Module:
+    """A module from MLIR text or bytecode. `name` is the file name for its locations."""
+    name = name.encode(errors="backslashreplace").decode()
+    try:
+        if isinstance(source, bytes) and not source.startswith(_BYTECODE_MAGIC):
+            source = source.decode("utf-8-sig")
+        with in_context(), mlir_errors_as_compile_errors():
+            module = ir.Module.parse(source)
+            _rename_source(module, name)
+            return module
+    except UnicodeDecodeError as error:
+        raise CompileError(f"{name}: error: the file is not UTF-8 text ({error})") from None
+    except CompileError as error:
+        # Some faults come with no position, such as a tirx op that is not in the generic form.
+        message = re.sub(
+            f"^{_UNNAMED}(?=:)|^(?=error:)",
+            lambda m: name if m[0] else f"{name}: ",
+            str(error),
+            flags=re.M,
+        )
+        raise CompileError(message) from None
+
+
+def _run_python(path: Path) -> dict[str, object]:
+    """Run a file as a module, with its folder on the import path as for a script."""
+    sys.path.insert(0, str(path.absolute().parent))
+    try:
+        return runpy.run_path(str(path), run_name=path.stem)
+    except SyntaxError as error:
+        raise CompileError(
+            f"{error.filename}:{error.lineno}:{error.offset or 1}: error: {error.msg}"
+        ) from None
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+        place = f"{path}:{frames[-1].lineno}:{(frames[-1].colno or 0) + 1}" if frames else path
+        raise CompileError(f"{place}: error: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(path.absolute().parent))
+
+
+def _from_python(path: Path, name: str) -> Node:
+    path.stat()
+    found = {key: held for key, held in _run_python(path).items() if kind(held) in PROGRAM_KINDS}
+    if name in found:
+        return found[name]
+    if not name and ("program" in found or len({identity(held) for held in found.values()}) == 1):
+        return found["program" if "program" in found else next(iter(found))]
+    choices = f"choose one with {path}:NAME from {', '.join(found)}" if found else "it defines none"
+    wanted = f"no TVM function or module is named '{name}'" if name else "no single TVM program"
+    raise CompileError(f"{path}: error: {wanted}; {choices}")
+
+
+def _from_json(text: str | bytes, name: str) -> ir.Module:
+    try:
+        return _import(read_graph(text), name)
+    except json.JSONDecodeError as error:
+        raise CompileError(f"{name}:{error.lineno}:{error.colno}: error: {error.msg}") from None
+    except (MalformedGraphError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise CompileError(f"{name}: error: not a valid program saved by TVM ({error})") from None
+
+
+def _import(program: Node, origin: str) -> ir.Module:
+    if kind(program) not in PROGRAM_KINDS:
+        described = kind(program) or type(program).__name__
+        raise TypeError(f"{origin} must be a TIRx function or an IRModule, not {described}")
+    with in_context(), mlir_errors_as_compile_errors():
+        module = import_program(program)
+        module.operation.verify()
+        return module
+
+
+def _split_name(source: str | os.PathLike[str]) -> tuple[Path, str]:
+    file, mark, name = os.fspath(source).rpartition(".py:")
+    return (Path(f"{file}.py"), name) if mark and name.isidentifier() else (Path(source), "")
+
+
+def from_tvm(program: object) -> ir.Module:
+    """A TVM program as a module of tirx IR, with its source locations.
+
+    `program` is a function or an `IRModule`; the JSON text that TVM saved of one; or a path, to
+    such a `.json` file or to `file.py:NAME`. `:NAME` may be left out if the file has one program,
+    or one named `program`.
+    """
+    if isinstance(program, bytes) or (isinstance(program, str) and program.lstrip()[:1] == "{"):
+        return _from_json(program, "<json>")
+    if not isinstance(program, str | os.PathLike):
+        return _import(program, "the program")
+    path, name = _split_name(program)
+    if path.suffix == ".py":
+        return _import(_from_python(path, name), str(path))
+    return _from_json(path.read_bytes(), str(path))
+
+
+def load(path: str | os.PathLike[str]) -> ir.Module:
+    """The module in a file: TVM's `.py` or `.json`, or else MLIR text or bytecode."""
+    file, _ = _split_name(path)
+    if file.suffix in (".py", ".json"):
+        return from_tvm(path)
+    return parse(file.read_bytes(), str(file))

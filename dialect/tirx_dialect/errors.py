@@ -8,6 +8,8 @@ from tirx_dialect.bindings import ir
 
 def source_positions(location: ir.Location) -> list[str]:
     """`file:line:column` for a location: the place itself first, then each of its callers."""
+    # A diagnostic's location comes as the base class; this gives it its own.
+    location = ir.Location.from_attr(location.attr, context=location.context)
     if isinstance(location, ir.FileLineColLoc):
         return [f"{location.filename}:{location.start_line}:{location.start_col}"]
     if isinstance(location, ir.NameLoc):

@@ -52,7 +52,7 @@ def to_core(
         "tirx-lower-pointers",
         "tirx-lower-arithmetic",
         "tirx-lower-narrow-floats",
-        "tirx-lower-math",
+        f"tirx-lower-math{{fma={fma}}}",
         "tirx-lower-loops",
         *["tirx-unroll"] * optimise,
     ]

@@ -1,12 +1,14 @@
 """Each inexact math function becomes one fixed implementation, before anything can fold it."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import name_of
+from tirx_lowering.core.approximations import exponentials, logarithms, trigonometry
+from tirx_lowering.core.approximations.number import Number
 from tirx_lowering.core.calls import EFFECT
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
@@ -33,6 +35,23 @@ LIBRARY_FUNCTIONS = {
 }
 """Each op's name in the C library."""
 
+APPROXIMATIONS: dict[str, Callable[..., Number]] = {
+    "exp": exponentials.exp,
+    "exp2": exponentials.exp2,
+    "exp10": exponentials.exp10,
+    "sigmoid": exponentials.sigmoid,
+    "tanh": exponentials.tanh,
+    "erf": exponentials.erf,
+    "log": logarithms.log,
+    "log2": logarithms.log2,
+    "log10": logarithms.log10,
+    "log1p": logarithms.log1p,
+    "pow": logarithms.power,
+    "sin": trigonometry.sin,
+    "cos": trigonometry.cos,
+}
+"""The functions that are expanded in place on f32."""
+
 
 def _call_library(table: symbols.Symbols, function: str, operands: Sequence[ir.Value]) -> ir.Value:
     type_ = operands[0].type
@@ -57,21 +76,25 @@ def _evaluate(table: symbols.Symbols, function: str, operands: Sequence[ir.Value
     return _call_library(table, function, operands)
 
 
-def _lower_function(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:
+def _lower_function(table: symbols.Symbols, fma: bool, op: ir.OpView) -> list[ir.Value]:
     type_ = op.result.type
     is_flat = not isinstance(type_, ir.VectorType) or (type_.rank == 1 and not type_.scalable)
     if not is_flat or not isinstance(types.element(type_), ir.F32Type | ir.F64Type):
         raise CompileError.here(f"'{name_of(op)}' cannot be computed on {type_}")
     function = LIBRARY_FUNCTIONS.get(name_of(op)) or op.attributes["function"].value
+    if function in APPROXIMATIONS and isinstance(types.element(type_), ir.F32Type):
+        return [APPROXIMATIONS[function](*(Number(value, fma) for value in op.operands)).value]
     return [_evaluate(table, function, list(op.operands))]
 
 
 @register_pass("tirx-lower-math")
-def lower_math(module: ir.OpView) -> None:
-    """Replace each inexact math function on f32 or f64 by calls to the C library.
+def lower_math(module: ir.OpView, *, fma: bool = True) -> None:
+    """Replace each inexact math function on f32 or f64 by arithmetic or by calls to the C library.
 
-    The calls are opaque to LLVM, so a function gives the same bits on scalars, vectors and
-    constants.
+    On f32, `exp`, `exp2`, `exp10`, `log`, `log2`, `log10`, `log1p`, `pow`, `sin`, `cos`, `tanh`,
+    `sigmoid` and `erf` become arithmetic that vectorizes and is within 2 ULP; it uses `math.fma`
+    if `fma` is set. The rest become one call per lane, which is opaque to LLVM. Either way a
+    function gives the same bits on scalars, vectors and constants.
     """
-    rule = functools.partial(_lower_function, symbols.Symbols(module))
+    rule = functools.partial(_lower_function, symbols.Symbols(module), fma)
     apply_rules(module, dict.fromkeys([*LIBRARY_FUNCTIONS, "tirx.math"], rule))

@@ -10,7 +10,7 @@ from tirx_dialect import ops as ops
 from tirx_dialect.bindings import ir, mlir_globals
 from tirx_dialect.tirx import Tirx
 
-_BUILT_DIALECTS = ["irdl", "arith", "func", "llvm", "math", "memref", "scf", "ub", "vector"]
+_BUILT_DIALECTS = ["irdl", "arith", "func", "gpu", "llvm", "math", "memref", "scf", "ub", "vector"]
 
 # Diagnostic handlers belong to the context, so two threads at once would read each other's errors.
 _lock = threading.RLock()

@@ -67,13 +67,14 @@ def _lower_ramp(op: ir.OpView) -> list[ir.Value]:
 def _expand_min_max(op: ir.OpView) -> list[ir.Value]:
     predicate = "olt" if name_of(op) == "arith.minimumf" else "ogt"
     first, second = op.operands
-    if _is_number(second):
+    if not _is_number(first):
+        # A running maximum is usually the first operand, and so stays off the longer path.
         first, second = second, first
     # This is x86's own min or max, which gives its second operand when either is NaN.
     chosen = emit.select(emit.compare(predicate, first, second), first, second)
     if _is_number(first):
         return [chosen]
-    return [emit.select(emit.compare("uno", first, first), first, chosen)]
+    return [emit.select(emit.compare("uno", first, first), math.nan, chosen)]
 
 
 def _is_number(value: ir.Value) -> bool:

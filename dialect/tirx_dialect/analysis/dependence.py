@@ -110,7 +110,7 @@ class LaneDependences:
         # In step, `earlier` runs for every lane before `later` runs for any. So only an element
         # that `later` touches in a lower lane is out of order, unless a loop repeats them both.
         distances = list(range(1 - self._lanes, 0))
-        if earlier.inner_loop is not None and earlier.inner_loop == later.inner_loop:
+        if earlier.inner_loop and later.inner_loop and earlier.inner_loop == later.inner_loop:
             distances += range(1, self._lanes)
         elif earlier is later:
             return False

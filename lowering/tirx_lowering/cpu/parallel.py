@@ -67,7 +67,8 @@ def _share_among_team(team: ir.OpView, body: ir.Block, table: symbols.Symbols) -
             status = table.call_extern(names.TEAM_BARRIER, [handle], [word]).result
             fail_if(emit.compare("ne", status, 0))
         barrier.erase()
-    for loop in [loop for loop in _parallel_loops(team) if enclosing_team(loop) == team]:
+    # Teams inside this one are already spawns, so no loop here belongs to another.
+    for loop in [loop for loop in _parallel_loops(team) if enclosing_team(loop) is not None]:
         with ir.InsertionPoint(loop), loop.location:
             count = trip_count(loop)
             size = table.call_extern(names.TEAM_SIZE, [handle], [word]).result

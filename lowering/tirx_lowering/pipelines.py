@@ -12,7 +12,7 @@ from tirx_lowering.core import (
     pointers,
     spawn,
 )
-from tirx_lowering.cpu import parallel, unroll, vectorize
+from tirx_lowering.cpu import forwarding, indices, parallel, unroll, vectorize
 from tirx_lowering.llvm import entries, legality, linkage
 from tirx_lowering.prepare import argument_checks, layouts, multiply_add, regions
 from tirx_lowering.registry import register_pipeline
@@ -20,7 +20,7 @@ from tirx_lowering.registry import register_pipeline
 PASS_MODULES = (
     *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
-    *(entries, linkage, legality),
+    *(forwarding, indices, entries, linkage, legality),
 )
 
 
@@ -41,6 +41,7 @@ def to_core(
         *["tirx-fuse-multiply-add"] * fma,
         *["tirx-expand-min-max"] * (not min_max),
         "tirx-lower-layouts",
+        *["tirx-forward-scalars", "cse", "tirx-linearize-indices"] * optimise,
         *["cse", f"tirx-vectorize{{vector-bits={vector_bits}}}"] * optimise,
         "tirx-outline-parallel",
         "tirx-outline-compute-scopes",

@@ -43,6 +43,8 @@ def cannot_wrap(op: ir.OpView) -> bool:
 
 def keeps_signed_value(op: ir.OpView) -> bool:
     """Whether an op is a cast that only widens a signed integer."""
+    if name_of(op) == "arith.index_castui":
+        return types.bit_width(op.result.type) == types.bit_width(op.operands[0].type)
     if name_of(op) not in ("arith.extsi", "arith.index_cast"):
         return False
     return types.bit_width(op.result.type) >= types.bit_width(op.operands[0].type)

@@ -1,0 +1,49 @@
+"""Mutable integers that are assigned only once become plain values."""
+
+from tirx_dialect import types
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import Access
+from tirx_dialect.traversal import ancestors, find, name_of, users
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import replace
+
+
+def _always_follows(store: ir.OpView, load: ir.OpView) -> bool:
+    block = store.operation.block
+    for op in (load, *ancestors(load)):
+        if name_of(op) == "func.func":
+            break
+        if op.operation.block == block:
+            return bool(store.operation.is_before_in_block(op.operation))
+    return False
+
+
+def _forward(alloc: ir.OpView) -> None:
+    type_ = alloc.result.type
+    if list(type_.shape) != [1] or not types.is_integer(type_.element_type):
+        return
+    accesses = users(alloc.result)
+    loads = [op for op in accesses if name_of(op) == "tirx.load"]
+    others = [op for op in accesses if name_of(op) != "tirx.load"]
+    if [name_of(op) for op in others] != ["tirx.store"]:
+        return
+    (store,) = others
+    stored = Access.of(store).stored
+    assert stored is not None
+    if all(load.result.type == stored.type == type_.element_type for load in loads) and all(
+        _always_follows(store, load) for load in loads
+    ):
+        for load in loads:
+            replace(load, [stored])
+        store.erase()
+        alloc.erase()
+
+
+@register_pass("tirx-forward-scalars")
+def forward_scalars(module: ir.OpView) -> None:
+    """Replace a one-element integer tensor by its value, if one store comes before all its loads.
+
+    This is what `i: T.int32 = b * 8 + v` builds. The vectoriser can then follow `i` as an index.
+    """
+    for alloc in find(module, "tirx.alloc"):
+        _forward(alloc)

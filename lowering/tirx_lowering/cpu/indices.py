@@ -1,0 +1,193 @@
+"""Rewriting the indices of vectorized loops so that they are plainly linear in the variable."""
+
+import math
+
+from tirx_dialect import emit, types
+from tirx_dialect.analysis.affine import Affine, AffineAnalysis
+from tirx_dialect.analysis.loops import constant_range, is_signed
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import LOADS, STORES
+from tirx_dialect.ops.control import is_loop_of_kind
+from tirx_dialect.traversal import body_of, constant_integer, descendants, find, name_of
+from tirx_lowering.registry import register_pass
+
+_MAX_DEPTH = 48
+# Whether each op reads its first operand as signed.
+_CASTS = {
+    "arith.extsi": True,
+    "arith.extui": False,
+    "arith.index_cast": True,
+    "arith.index_castui": False,
+    "arith.trunci": True,
+}
+_QUOTIENTS = {"arith.floordivsi": True, "arith.divui": False}
+_REMAINDERS = {"tirx.floormod": True, "arith.remui": False}
+
+Interval = tuple[int, int]
+
+
+class _NotLinearError(Exception):
+    """The index depends on the loop's variable in some other way."""
+
+
+def _limits(value: ir.Value, signed: bool) -> Interval:
+    size = 1 << types.bit_width(value.type)
+    return (-size // 2, size // 2 - 1) if signed else (0, size - 1)
+
+
+def _build(form: Affine) -> ir.Value:
+    total = emit.word(form.constant)
+    for term, coefficient in form.terms.items():
+        total = emit.arith("addi", total, emit.arith("muli", term, coefficient))
+    return total
+
+
+class _Linearizer:
+    """Reads an integer as a sum of i64 terms, of which only the loop's variable varies by lane.
+
+    It emits the terms as it goes, and knows an interval for each, to tell what cannot wrap.
+    """
+
+    def __init__(self, variable: ir.Value, varying: set[ir.Value]) -> None:
+        self._variable, self._varying = variable, varying
+        self._intervals: dict[ir.Value, Interval] = {}
+        self._forms: dict[tuple[ir.Value, bool], Affine] = {}
+        self._lane_terms: set[ir.Value] = set()
+
+    def read(self, value: ir.Value, signed: bool, depth: int = 0) -> Affine:
+        if (value, signed) not in self._forms:
+            form = self._derive(value, signed, depth + 1) if depth < _MAX_DEPTH else None
+            least, greatest = _limits(value, signed)
+            if form is not None and not (signed and _promises_no_overflow(value)):
+                low, high = self._interval(form)
+                form = form if least <= low and high <= greatest else None
+            if form is None and value in self._varying:
+                raise _NotLinearError
+            self._forms[value, signed] = form or self._term(
+                emit.to_word(value, signed=signed), (least, greatest)
+            )
+        return self._forms[value, signed]
+
+    def _term(self, word: ir.Value, interval: Interval) -> Affine:
+        if word in self._intervals:
+            # One i64 can be read both as signed and as unsigned, with an interval for each.
+            is_lane, word = word in self._lane_terms, emit.arith("addi", word, 0)
+            self._lane_terms.update([word] * is_lane)
+        self._intervals[word] = interval
+        return Affine({word: 1})
+
+    def _interval(self, form: Affine) -> Interval:
+        ends = [[c * end for end in self._intervals[term]] for term, c in form.terms.items()]
+        return form.constant + sum(map(min, ends)), form.constant + sum(map(max, ends))
+
+    def _derive(self, value: ir.Value, signed: bool, depth: int) -> Affine | None:
+        """A form that equals the value, except that it may be out of the type's range."""
+        if isinstance(value, ir.BlockArgument):
+            return self._counter(value, depth) if name_of(value.owner.owner) == "tirx.for" else None
+        if (known := constant_integer(value)) is not None:
+            return Affine({}, known if signed else known % (1 << types.bit_width(value.type)))
+        op, name = value.owner, name_of(value.owner)
+        if name in _CASTS:
+            return self.read(op.operands[0], _CASTS[name], depth)
+        if name in _QUOTIENTS or name in _REMAINDERS:
+            return self._divide(op, depth)
+        if name not in ("arith.addi", "arith.subi", "arith.muli"):
+            return None
+        left, right = (self.read(operand, signed, depth) for operand in op.operands)
+        if name != "arith.muli":
+            return left + right if name == "arith.addi" else left - right
+        if left.terms and right.terms:
+            return None
+        return left * right.constant if left.terms else right * left.constant
+
+    def _counter(self, variable: ir.Value, depth: int) -> Affine:
+        loop = variable.owner.owner
+        if values := constant_range(loop):
+            low, high = values[0], values[-1]
+        else:
+            begin, end = (self.read(bound, is_signed(loop), depth) for bound in loop.operands[:2])
+            least, greatest = _limits(variable, is_signed(loop))
+            low, high = max(least, self._interval(begin)[0]), min(greatest, self._interval(end)[1])
+            high = max(low, high - 1)
+        signed = high <= _limits(variable, True)[1]
+        form = self._term(emit.to_word(variable, signed=signed), (low, high))
+        if variable == self._variable:
+            self._lane_terms.update(form.terms)
+        return form
+
+    def _divide(self, op: ir.OpView, depth: int) -> Affine | None:
+        """With `0 <= r < g`: `(g*q + r) // (g*d)` is `q // d`, and `%` is `g * (q % d) + r`."""
+        name, divisor = name_of(op), constant_integer(op.operands[1]) or 0
+        if divisor <= 0:
+            return None
+        signed = {**_QUOTIENTS, **_REMAINDERS}[name]
+        dividend = self.read(op.operands[0], signed, depth)
+        fixed = {term: c for term, c in dividend.terms.items() if term not in self._lane_terms}
+        group, rest = math.gcd(divisor, *fixed.values()), dividend - Affine(fixed)
+        first, last = (end // group for end in self._interval(rest))
+        if first != last:
+            return None
+        groups = Affine({term: c // group for term, c in fixed.items()}, first)
+        rest, divisor = rest - Affine({}, first * group), divisor // group
+        if divisor == 1:
+            return groups if name in _QUOTIENTS else rest
+        word = emit.value(name, [_build(groups), emit.word(divisor)], types.integer(64))
+        if name in _REMAINDERS:
+            return self._term(word, (0, divisor - 1)) * group + rest
+        low, high = self._interval(groups)
+        return self._term(word, (low // divisor, high // divisor))
+
+
+def _promises_no_overflow(value: ir.Value) -> bool:
+    if isinstance(value, ir.BlockArgument) or name_of(value.owner) == "arith.trunci":
+        return False
+    return "nsw" in str(value.owner.attributes.get("overflowFlags"))
+
+
+def _count_in_words(loop: ir.OpView) -> None:
+    """Give a loop whose variable's arithmetic wraps a signed i64 variable instead."""
+    signed, body = is_signed(loop), body_of(loop)
+    narrow = body.arguments[0]
+    if types.bit_width(narrow.type) >= (32 if signed else 64):
+        return
+    with ir.InsertionPoint(loop):
+        for position, bound in enumerate(loop.operands):
+            loop.operands[position] = emit.to_word(bound, signed=signed)
+    word = body.add_argument(types.integer(64), loop.location)
+    with ir.InsertionPoint.at_block_begin(body):
+        narrow.replace_all_uses_with(emit.resize(word, narrow.type))
+    body.erase_argument(0)
+    if not signed:
+        del loop.attributes["unsigned"]
+
+
+def _linearize(loop: ir.OpView) -> None:
+    variable, affine = body_of(loop).arguments[0], AffineAnalysis()
+    varying = {variable}
+    for op in descendants(loop):
+        if any(operand in varying for operand in op.operands):
+            varying.update(op.results)
+    for access in find(loop, *LOADS, *STORES):
+        for position, index in enumerate(access.operands):
+            if index.type != types.index() or varying & set(affine.of(index).terms) <= {variable}:
+                continue
+            with ir.InsertionPoint(access), access.location:
+                try:
+                    form = _Linearizer(variable, varying).read(index, signed=True)
+                except _NotLinearError:
+                    continue
+                access.operands[position] = emit.to_index(_build(form))
+
+
+@register_pass("tirx-linearize-indices")
+def linearize_indices(module: ir.OpView) -> None:
+    """In vectorized loops, rewrite indices as a base plus a multiple of the variable.
+
+    Loop bounds show where unsigned or narrow arithmetic cannot wrap, and where `//` or `%` by a
+    constant has one quotient for the whole loop, as in `(b * 8 + v) // 64` for `v < 8`.
+    """
+    for loop in find(module, "tirx.for"):
+        if is_loop_of_kind(loop, "vectorized"):
+            with loop.location:
+                _count_in_words(loop)
+            _linearize(loop)

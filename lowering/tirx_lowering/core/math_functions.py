@@ -87,6 +87,12 @@ def _lower_function(table: symbols.Symbols, fma: bool, op: ir.OpView) -> list[ir
     return [_evaluate(table, function, list(op.operands))]
 
 
+def _guard_copysign(op: ir.OpView) -> list[ir.Value]:
+    # LLVM 22 aborts if only the sign bit of a widened bfloat16 is read. Doubling reads them all.
+    size, sign = op.operands
+    return [emit.math("copysign", size, emit.arith("addf", sign, sign))]
+
+
 @register_pass("tirx-lower-math")
 def lower_math(module: ir.OpView, *, fma: bool = True) -> None:
     """Replace each inexact math function on f32 or f64 by arithmetic or by calls to the C library.
@@ -97,4 +103,5 @@ def lower_math(module: ir.OpView, *, fma: bool = True) -> None:
     function gives the same bits on scalars, vectors and constants.
     """
     rule = functools.partial(_lower_function, symbols.Symbols(module), fma)
-    apply_rules(module, dict.fromkeys([*LIBRARY_FUNCTIONS, "tirx.math"], rule))
+    rules = dict.fromkeys([*LIBRARY_FUNCTIONS, "tirx.math"], rule)
+    apply_rules(module, {**rules, "math.copysign": _guard_copysign})

@@ -118,4 +118,5 @@ def power(x: Number, y: Number) -> Number:
         return select(is_one, 1, result)
 
     is_ordinary = (x > 0) & (x < math.inf) & (abs(y) < math.inf)
-    return select_rarely(~is_ordinary, in_general, magnitude)
+    # The usual constant exponent then folds to one multiplication, with the same bits.
+    return select(y.equals(2), x * x, select_rarely(~is_ordinary, in_general, magnitude))

@@ -1,0 +1,232 @@
+"""Every math op on every float type: accuracy, special values, and the same bits on every path."""
+
+import functools
+import itertools
+import math
+import platform
+
+import ml_dtypes
+import numpy as np
+import pytest
+from tvm_tirx.script import tirx as T
+
+from kernels import run
+from tirx_lowering.core.math_functions import APPROXIMATIONS
+from tirx_mlir.builder.expressions import MATH_FUNCTIONS
+
+DTYPES = ("float32", "float64", "float16", "bfloat16")
+n = T.dynamic("n", "int64")
+
+
+def sigmoid(x):
+    small = np.exp(-np.abs(x))
+    return np.where(x < 0, small, 1) / (1 + small)
+
+
+# These get long doubles, so that they can judge float64 too.
+EXACT = {
+    **{name: getattr(np, name) for name in ("ceil", "floor", "trunc", "fabs", "sqrt")},
+    **{name: getattr(np, name) for name in ("copysign", "fmod", "nextafter")},
+    **dict.fromkeys(("round", "nearbyint"), np.rint),
+    "ldexp": lambda x, exponent: np.ldexp(x, exponent.astype(np.int32)),
+}
+INEXACT = {
+    **{name: getattr(np, name) for name in ("exp", "exp2", "log", "log2", "log10", "log1p")},
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{name: getattr(np, name) for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
+    **{name: getattr(np, name) for name in ("atan2", "hypot", "pow")},
+    "erf": lambda x: np.vectorize(math.erf)(x.astype(np.float64)),
+    "exp10": lambda x: 10**x,
+    "fma": lambda x, y, z: x * y + z,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "sigmoid": sigmoid,
+}
+REFERENCES = EXACT | INEXACT
+ARITY = dict.fromkeys(("atan2", "copysign", "fmod", "hypot", "ldexp", "nextafter", "pow"), 2)
+ARITY["fma"] = 3
+CASES = list(itertools.product(REFERENCES, DTYPES))
+
+
+@pytest.fixture(autouse=True)
+def quiet_numpy():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def special_values(dtype):
+    limits = ml_dtypes.finfo(dtype)
+    extremes = (limits.smallest_subnormal, limits.smallest_normal, limits.max)
+    sizes = [0, 0.5, 1, 2, 2.5, 3, math.inf, *map(float, extremes)]
+    return [*sizes, *(-float(size) for size in sizes), math.nan]
+
+
+@functools.cache
+def arguments(name, dtype):
+    """A row per operand: all mixes of special values, then random bits and everyday numbers."""
+    rng, arity = np.random.default_rng(1), ARITY.get(name, 1)
+    special = np.array(list(itertools.product(special_values(dtype), repeat=arity))).T
+    size = np.dtype(dtype).itemsize
+    any_bits = np.frombuffer(rng.bytes(arity * 4000 * size), dtype).reshape(arity, -1)
+    everyday = [rng.uniform(-limit, limit, (arity, 2000)) for limit in (1, 5, 160)]
+    rows = np.hstack([part.astype(dtype) for part in (special, any_bits, *everyday)])
+    rows[np.isnan(rows)] = math.nan  # C's answers for signalling NaNs differ.
+    if name == "ldexp":
+        rows[1] = rng.integers(-200, 200, rows.shape[1])
+    return np.ascontiguousarray(rows)
+
+
+def apply(name, operands):
+    if name == "ldexp":
+        return T.ldexp(operands[0], T.cast(operands[1], "int32"))
+    return getattr(T, name)(*operands)
+
+
+def evaluate(name, rows, loop=T.vectorized, **options):
+    dtype, arity = str(rows.dtype), len(rows)
+
+    def at(tensor, i):
+        return apply(name, [tensor[row, i] for row in range(arity)])
+
+    @T.function
+    def main(X: T.Tensor((arity, n), dtype), Y: T.Tensor((n,), dtype)):
+        T.func_attr({"tirx.noalias": True})
+        for i in loop(n):
+            Y[i] = at(X, i)
+
+    result = np.empty_like(rows[0])
+    run(main, np.ascontiguousarray(rows), result, **options)
+    return result
+
+
+def evaluate_constants(name, rows):
+    dtype, count = str(rows.dtype), rows.shape[1]
+
+    def at(i):
+        """A chain of selects, each of whose arms is a call on constants."""
+        calls = [apply(name, [getattr(T, dtype)(float(x)) for x in column]) for column in rows.T]
+        chain = calls[0]
+        for position in range(1, count):
+            chain = T.Select(i == position, calls[position], chain)
+        return chain
+
+    @T.function
+    def main(Y: T.Tensor((count,), dtype)):
+        for i in range(count):
+            Y[i] = at(i)
+
+    result = np.empty_like(rows[0])
+    run(main, result)
+    return result
+
+
+@functools.cache
+def vectorized_results(name, dtype):
+    return evaluate(name, arguments(name, dtype))
+
+
+def assert_same_bits(actual, expected):
+    """NaN payloads aside."""
+    codes = [
+        np.where(np.isnan(values), 1, values.view(f"u{values.itemsize}"))
+        for values in (actual, expected)
+    ]
+    np.testing.assert_array_equal(np.isnan(actual), np.isnan(expected))
+    np.testing.assert_array_equal(*codes)
+
+
+def assert_accurate(name, rows, result, ulps):
+    exact = REFERENCES[name](*rows.astype(np.float64).astype(np.longdouble))
+    limits = ml_dtypes.finfo(rows.dtype)
+    rounded = exact.astype(np.float64).astype(rows.dtype)
+    is_special = ~np.isfinite(rounded) | (exact == 0)
+    assert_same_bits(result[is_special], rounded[is_special])
+    _, exponent = np.frexp(np.maximum(np.abs(exact), float(limits.smallest_normal)))
+    ulp = np.ldexp(np.longdouble(limits.eps), exponent - 1)
+    errors = np.where(is_special, 0, np.abs(result.astype(np.float64) - exact) / ulp)
+    assert errors.max() <= ulps, f"at {rows[:, errors.argmax()]}"
+
+
+def test_every_math_op_has_a_reference():
+    assert set(REFERENCES) == set(MATH_FUNCTIONS)
+
+
+@pytest.mark.parametrize(("name", "dtype"), CASES)
+def test_results_are_accurate_and_special_values_are_those_of_c(name, dtype):
+    rows, result = arguments(name, dtype), vectorized_results(name, dtype)
+    if name == "nextafter":
+        stepped = np.where(rows[0] == rows[1], rows[1], np.nextafter(*rows))
+        assert_same_bits(result, stepped)
+    elif name in EXACT:
+        assert_accurate(name, rows, result, 0.5)
+    elif rows.itemsize == 2:
+        assert_accurate(name, rows, result, 0.501)
+    else:
+        is_ours = dtype == "float32" and name in APPROXIMATIONS
+        assert_accurate(name, rows, result, 2 if is_ours else 3)
+
+
+@pytest.mark.parametrize(("name", "dtype"), CASES)
+def test_scalars_vectors_and_constants_give_the_same_bits(name, dtype):
+    rows, expected = arguments(name, dtype), vectorized_results(name, dtype)
+    assert_same_bits(evaluate(name, rows, T.serial, opt_level=0), expected)
+    finite = np.flatnonzero(np.isfinite(rows).all(axis=0))
+    picks = finite[np.linspace(0, len(finite) - 1, 8, dtype=int)]
+    assert_same_bits(evaluate_constants(name, rows[:, picks]), expected[picks])
+
+
+@pytest.mark.parametrize("name", APPROXIMATIONS)
+def test_expansions_keep_their_bits_when_llvm_vectorizes_or_folds_them(name):
+    rows, expected = arguments(name, "float32"), vectorized_results(name, "float32")
+    assert_same_bits(evaluate(name, rows, T.serial), expected)
+    count = len(special_values("float32"))
+    picks = np.arange(count) * (count + 1 if name == "pow" else 1)
+    assert_same_bits(evaluate_constants(name, rows[:, picks]), expected[picks])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 CPUs lack the instruction")
+@pytest.mark.parametrize("name", APPROXIMATIONS)
+def test_expansions_are_accurate_without_fused_multiply_add(name):
+    rows = arguments(name, "float32")
+    assert_accurate(name, rows, evaluate(name, rows, target="cpu:x86-64"), 2)
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_angles_next_to_a_multiple_of_half_pi_do_not_cancel(name):
+    multiples = np.arange(1, 1 << 20, 11) * (np.pi / 2)
+    # The float32 that is nearest of all to such a multiple.
+    rows = np.array([[*multiples, 16367173 * 2.0**72]], np.float32)
+    assert_accurate(name, rows, evaluate(name, rows), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "expected"),
+    [
+        ("exp", [[0]], [1]),
+        ("cos", [[0]], [1]),
+        ("sigmoid", [[0, 20, math.inf]], [0.5, 1, 1]),
+        ("tanh", [[10, -math.inf]], [1, -1]),
+        ("erf", [[4, -math.inf]], [1, -1]),
+        ("exp2", [np.arange(-149, 128)], 2.0 ** np.arange(-149, 128)),
+        ("log2", [2.0 ** np.arange(-149, 128)], np.arange(-149, 128)),
+        ("exp10", [np.arange(11)], 10.0 ** np.arange(11)),
+        ("log10", [10.0 ** np.arange(11)], np.arange(11)),
+        ("pow", [np.arange(-255, 256), [3] * 511], np.arange(-255, 256) ** 3),
+        ("pow", [np.arange(4096) ** 2, [0.5] * 4096], np.arange(4096)),
+        ("pow", [[1, -1, math.nan], [math.nan, math.inf, 0]], [1, 1, 1]),
+    ],
+)
+def test_round_answers_are_exact(name, operands, expected):
+    np.testing.assert_array_equal(evaluate(name, np.array(operands, np.float32)), expected)
+
+
+@pytest.mark.parametrize("opt_level", [0, 3])
+def test_a_float32_can_take_its_sign_from_a_bfloat16(opt_level):
+    @T.function
+    def main(X: T.Tensor((2,), "bfloat16"), Y: T.Tensor((1,), "float32"), first: T.int32):
+        chosen = T.if_then_else(first > 0, X[0], X[1])
+        X[0] = chosen
+        Y[0] = T.copysign(Y[0], T.cast(chosen, "float32"))
+
+    y = np.array([3], np.float32)
+    run(main, np.array([1, -0.0], "bfloat16"), y, 0, opt_level=opt_level)
+    assert y[0] == -3

@@ -42,7 +42,11 @@ def optimise(module: llvm.ModuleRef, machine: Machine, opt_level: int) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=opt_level)
     tuning.loop_vectorization = tuning.slp_vectorization = opt_level > 1
     builder = llvm.create_pass_builder(target_machine(machine, opt_level), tuning)
-    builder.getModulePassManager().run(module, builder)
+    passes = builder.getModulePassManager()
+    passes.run(module, builder)
+    # llvmlite's own `close` never reaches this method, which would leak 75 kB for each module.
+    llvm.NewPassManager._dispose(passes)
+    passes.detach()
 
 
 def tidy(module: llvm.ModuleRef, machine: Machine) -> None:

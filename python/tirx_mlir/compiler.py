@@ -41,7 +41,8 @@ def lower(source: object, target: str = "cpu", opt_level: int = 3) -> Lowered:
     """Run `tirx-to-llvm` for a target, on a copy of the source."""
     if opt_level not in (0, 1, 2, 3):
         raise ValueError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
-    resolved = targets.resolve(target)
+    with in_context():
+        resolved = targets.resolve(target)
     root = _private_copy(source)
     options = f"opt-level={int(opt_level)} {resolved.pipeline_options}"
     with in_context():

@@ -24,6 +24,11 @@ class Parameter:
     escapes: bool = False
 
     @property
+    def may_be_written(self) -> bool:
+        """Whether a read-only array must be refused. What a handle reaches is never followed."""
+        return self.written or self.escapes or self.geometry is None
+
+    @property
     def label(self) -> str:
         return f"argument #{self.position} ({self.name})"
 

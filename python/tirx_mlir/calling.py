@@ -1,5 +1,6 @@
 """Calling an entry point from Python, also with the arrays that plain DLPack turns away."""
 
+import contextlib
 import ctypes
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from tirx_dialect.dtype import DType
 from tirx_lowering.ffi import DLTensor
 from tirx_lowering.signature import Parameter, Signature
+from tirx_mlir.native_calling import make_builtin
 
 _VERSIONED_HEADER_BYTES = 32
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -21,7 +23,10 @@ def _adapt(argument: Any, parameter: Parameter, signature: Signature) -> Any:
 
     if not isinstance(argument, np.ndarray):
         return argument
-    if not argument.flags.writeable and (parameter.written or parameter.escapes):
+    if parameter.geometry is None and not parameter.dtype.is_handle:
+        problem = f"must be {parameter.type_text}, not an array"
+        raise TypeError(signature.complaint(parameter, problem))
+    if not argument.flags.writeable and parameter.may_be_written:
         verb = "writes it" if parameter.written else "passes it to code that may write it"
         raise ValueError(signature.complaint(parameter, f"is read-only, but the function {verb}"))
     try:
@@ -38,23 +43,46 @@ def _adapt(argument: Any, parameter: Parameter, signature: Signature) -> Any:
     return tvm_ffi.from_dlpack(capsule)
 
 
-def make_callable(address: int, signature: Signature, owner: object) -> Callable[..., Any]:
-    """The entry point at `address` as a Python function, which keeps `owner` alive."""
+def _as_python_scalar(argument: Any, parameter: Parameter) -> Any:
+    """TVM-FFI takes `np.bool_` and `ml_dtypes` scalars for objects, and keeps a huge int an int."""
+    if parameter.geometry is not None:
+        return argument
+    import numpy as np
+
+    if isinstance(argument, np.generic):
+        argument = argument.item()
+    if parameter.dtype.is_float and isinstance(argument, int):
+        with contextlib.suppress(OverflowError):
+            return float(argument)
+    return argument
+
+
+def _make_general(address: int, signature: Signature, owner: object) -> Callable[..., Any]:
+    """A function that takes whatever TVM-FFI does, and every numpy array and scalar."""
     import tvm_ffi
 
     packed = tvm_ffi.Function.__from_extern_c__(address, keep_alive_object=owner)
+    parameters, count = signature.parameters, len(signature.parameters)
+    has_scalars = any(parameter.geometry is None for parameter in parameters)
 
     def call(*arguments: Any) -> Any:
+        if len(arguments) != count:
+            return packed(*[None] * len(arguments))
+        if has_scalars:
+            arguments = tuple(map(_as_python_scalar, arguments, parameters))
         try:
             return packed(*arguments)
         except BufferError as error:
             # TVM-FFI marks an error that came from inside the call, which must not run twice.
             if hasattr(error, "__tvm_ffi_error__"):
                 raise
-        if len(arguments) != len(signature.parameters):
-            return packed(*[None] * len(arguments))
-        return packed(*map(_adapt, arguments, signature.parameters, [signature] * len(arguments)))
+        return packed(*map(_adapt, arguments, parameters, [signature] * count))
 
     call.__name__ = call.__qualname__ = signature.name
     call.__doc__ = str(signature)
     return call
+
+
+def make_callable(address: int, signature: Signature, owner: object) -> Callable[..., Any]:
+    """The entry point at `address` as a Python function, which keeps `owner` alive."""
+    return make_builtin(address, signature, _make_general(address, signature, owner))

@@ -4,7 +4,8 @@ import ctypes
 import functools
 import importlib
 import itertools
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Collection, Iterable, Mapping
 
 import llvmlite.binding as llvm
 
@@ -15,6 +16,7 @@ from tirx_lowering.codegen import machine, objects, targets
 from tirx_lowering.runtime.parts import PARTS, parts_defining
 
 _library_numbers = itertools.count()
+_unused: list[llvm.ResourceTracker] = []
 
 
 @functools.cache
@@ -40,7 +42,9 @@ def _link(code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> ll
 def _runtime_symbols(part: str) -> dict[str, int]:
     """One copy of each part serves every library, so that they share one thread pool."""
     names = [routine.symbol for routine in PARTS[part]]
-    loaded = _link(objects.runtime_object(part, targets.host().machine.triple), {}, names)
+    # LLVM's optimising back end would take six times as long, to save 60 ns of a call.
+    code = objects.runtime_object(part, targets.host().machine.triple, opt_level=0)
+    loaded = _link(code, {}, names)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(loaded))
     return {name: loaded[name] for name in names}
 
@@ -63,10 +67,24 @@ def _has_symbol(process: ctypes.CDLL, name: str) -> bool:
     return True
 
 
-def load(code: bytes, undefined: Iterable[str], exports: Iterable[str]) -> llvm.ResourceTracker:
-    """Link object code. Indexing the result gives addresses, and dropping it unloads the code."""
+def runtime_address(symbol: str) -> int:
+    """Where one of the runtime's routines is. It stays loaded."""
+    (part,) = parts_defining([symbol])
     with in_context():
-        imports: dict[str, int] = {}
-        for part in parts_defining(undefined):
-            imports |= _runtime_symbols(part)
-        return _link(code, imports, exports)
+        return _runtime_symbols(part)[symbol]
+
+
+class LoadedCode:
+    """Object code linked into this process, for as long as this object lives."""
+
+    def __init__(self, code: bytes, undefined: Iterable[str], exports: Collection[str]) -> None:
+        with in_context():
+            _unused.clear()
+            imports: dict[str, int] = {}
+            for part in parts_defining(undefined):
+                imports |= _runtime_symbols(part)
+            tracker = _link(code, imports, exports)
+        self.addresses: dict[str, int] = {name: tracker[name] for name in exports}
+        # The next load unloads it. Doing that in whichever thread drops this object would take
+        # LLVM's lock outside the context's, and a fork at that moment would leave it taken.
+        weakref.finalize(self, _unused.append, tracker).atexit = False

@@ -1,11 +1,11 @@
 """A compiled program: calling it, and exporting it."""
 
-import functools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tirx_dialect.context import in_context
 from tirx_lowering import ffi
 from tirx_lowering.codegen import objects
 from tirx_lowering.codegen.targets import Target
@@ -27,23 +27,27 @@ class Library(Mapping[str, Callable[..., Any]]):
     ) -> None:
         self.signatures = signatures
         self._code, self._undefined, self._target = code, undefined, target
+        self._functions: dict[str, Callable[..., Any]] = {}
 
-    @functools.cached_property
-    def _functions(self) -> dict[str, Callable[..., Any]]:
+    def _load(self) -> dict[str, Callable[..., Any]]:
         if missing := self._target.missing_here:
             raise RuntimeError(
                 f"code for '{self._target.name}' cannot run on this CPU, "
                 f"which lacks {', '.join(missing)}"
             )
-        loaded = jit.load(self._code, self._undefined, [ffi.ENTRY_PREFIX + name for name in self])
+        symbols = {name: ffi.ENTRY_PREFIX + name for name in self}
+        loaded = jit.LoadedCode(self._code, self._undefined, symbols.values())
         return {
-            name: make_callable(loaded[ffi.ENTRY_PREFIX + name], signature, owner=loaded)
+            name: make_callable(loaded.addresses[symbols[name]], signature, owner=loaded)
             for name, signature in self.signatures.items()
         }
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
         if name not in self.signatures:
             raise KeyError(f"no function '{name}'; the library has {', '.join(self)}")
+        if not self._functions:
+            with in_context():
+                self._functions = self._functions or self._load()
         return self._functions[name]
 
     def __contains__(self, name: object) -> bool:
@@ -63,4 +67,6 @@ class Library(Mapping[str, Callable[..., Any]]):
         """Write a shared library for `tvm_ffi.load_module`, which needs no compiler to run."""
         triple = self._target.machine.triple
         runtime = [objects.runtime_object(part, triple) for part in parts_defining(self._undefined)]
-        objects.link_shared_library([self._code, *runtime], triple, Path(path))
+        # A child forked meanwhile would hold the linker's pipes open, and keep us waiting.
+        with in_context():
+            objects.link_shared_library([self._code, *runtime], triple, Path(path))

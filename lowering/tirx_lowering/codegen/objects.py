@@ -100,13 +100,13 @@ def runtime_text(part: str, triple: str) -> str:
 
 
 @functools.cache
-def runtime_object(part: str, triple: str) -> bytes:
+def runtime_object(part: str, triple: str, opt_level: int = 1) -> bytes:
     """A part of the runtime, for any CPU of the triple's architecture."""
     machine = Machine(triple, "")
     with in_context():
         module = machines.parse(runtime_text(part, triple), machine)
         machines.tidy(module, machine)
-        return bytes(machines.target_machine(machine, 1).emit_object(module))
+        return bytes(machines.target_machine(machine, opt_level).emit_object(module))
 
 
 def with_runtime(module: ir.OpView, text: str, machine: Machine) -> str:
@@ -137,8 +137,11 @@ def link_shared_library(objects: Sequence[bytes], triple: str, path: Path) -> No
             "-ldl",
             "-pthread",
         ]
+    cross_advice = f" (set CC to a C compiler for {triple})"
     compiler = shlex.split(os.environ.get("CC") or "cc")
-    with tempfile.TemporaryDirectory(dir=path.absolute().parent, prefix=".tirx-") as folder:
+    with tempfile.TemporaryDirectory(
+        dir=path.parent.resolve(strict=True), prefix=".tirx-"
+    ) as folder:
         inputs = [Path(folder, f"{number}.o") for number in range(len(objects))]
         for file, content in zip(inputs, objects, strict=True):
             file.write_bytes(content)
@@ -151,5 +154,6 @@ def link_shared_library(objects: Sequence[bytes], triple: str, path: Path) -> No
                 f"exporting links with a C compiler, and '{compiler[0]}' was not found; set CC"
             ) from None
         if done.returncode:
-            raise OSError(f"'{compiler[0]}' could not link the library:\n{done.stderr.strip()}")
+            advice = "" if triple == llvm.get_process_triple() else cross_advice
+            raise OSError(f"'{compiler[0]}' could not link the library{advice}:\n{done.stderr}")
         output.replace(path)

@@ -135,7 +135,7 @@ def check_scalar(code: Code, record: Word, text: Word, argument: Word, found: Wo
     expected = text + record[Record.TYPE_TEXT]
     with code.if_(kind.equals(Kind.HANDLE)):
         pointers = (TypeIndex.NONE, TypeIndex.OPAQUE_POINTER, TypeIndex.DLTENSOR_POINTER)
-        accepted = type_index >= TypeIndex.FIRST_OBJECT
+        accepted = (type_index >= TypeIndex.FIRST_OBJECT) & type_index.differs(TypeIndex.BIG_INT)
         for pointer in pointers:
             accepted |= type_index.equals(pointer)
         found[Found.VALUE] = choose(type_index, _as_dltensor(type_index, payload), 0)

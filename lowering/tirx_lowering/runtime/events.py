@@ -30,7 +30,7 @@ def wait_while(code: Code, address: Word, value: Word, event: Word) -> None:
         with code.forever():
             with code.count(0, _POLLS_BETWEEN_YIELDS):
                 code.return_if(address.atomic_load().differs(value))
-                code.assembly("pause" if code.triple.startswith("x86") else "yield")
+                code.pause()
             code.break_if(code.call(nanoseconds) > deadline)
             # With more threads than cores, the one awaited may need this core.
             code.call("sched_yield")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tirx_dialect.bindings import ir
-from tirx_lowering.runtime import arguments, errors, packed, pool, workspace
+from tirx_lowering.runtime import arguments, errors, packed, pool, python_entry, workspace
 from tirx_lowering.runtime.words import Routine, RuntimeModule
 
 PARTS: dict[str, tuple[Routine, ...]] = {
@@ -11,6 +11,7 @@ PARTS: dict[str, tuple[Routine, ...]] = {
     "workspace": (workspace.allocate, workspace.release),
     "pool": (pool.run_loop, pool.run_team, pool.team_size, pool.team_barrier),
     "packed": (packed.call_global, packed.take_result),
+    "python": (python_entry.call_from_python, python_entry.replay_outcome),
 }
 
 
@@ -20,5 +21,5 @@ def parts_defining(symbols: Iterable[str]) -> list[str]:
 
 
 def build_part(part: str, triple: str) -> ir.Module:
-    """One part as an llvm-dialect module that needs only the C library and TVM-FFI."""
+    """One part as an llvm-dialect module. Only `python` needs more than libc and TVM-FFI."""
     return RuntimeModule(triple, PARTS[part]).module

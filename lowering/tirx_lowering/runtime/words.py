@@ -5,6 +5,7 @@ C ABIs of x86-64 and AArch64 pass exactly as they pass pointers.
 """
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,11 +26,15 @@ def _word_type() -> ir.Type:
     return types.integer(64)
 
 
+@functools.cache
+def _holding(number: int) -> dict[str, ir.Attribute]:
+    return {"value": emit.scalar_attribute(_word_type(), number)}
+
+
 def raw(operand: "Operand") -> ir.Value:
     if isinstance(operand, Word):
         return operand.read()
-    value = {"value": emit.scalar_attribute(_word_type(), operand)}
-    return emit.value("llvm.mlir.constant", (), _word_type(), value)
+    return ir.Operation.create("llvm.mlir.constant", [_word_type()], (), _holding(operand)).result
 
 
 def _binary(name: str) -> Callable[["Operand", "Operand"], "Word"]:
@@ -65,6 +70,7 @@ class Word:
     __mul__ = __rmul__ = _binary("mul")
     __sub__, __floordiv__, __mod__ = _binary("sub"), _binary("sdiv"), _binary("srem")
     __and__, __or__, __rshift__ = _binary("and"), _binary("or"), _binary("ashr")
+    __lshift__ = _binary("shl")
     equals, differs = _comparison(0), _comparison(1)
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (2, 3, 4, 5))
 
@@ -73,6 +79,8 @@ class Word:
 
     def at(self, words: "Operand") -> "Word":
         """The address of `self[words]`."""
+        if isinstance(words, int) and not words:
+            return Word(self.read())
         return self + words * WORD_BYTES
 
     def _pointer(self) -> ir.Value:
@@ -269,8 +277,7 @@ class Code:
             self._runtime.define(callee)
             attributes["callee"] = ir.FlatSymbolRefAttr.get(callee.symbol)
         else:
-            self._runtime.add_once("llvm.func", callee, {"function_type": type_, "no_unwind": True})
-            attributes["callee"] = ir.FlatSymbolRefAttr.get(callee)
+            attributes["callee"] = self._declare(callee, type_)
         attributes |= call_attributes(len(words))
         return Word(emit.value("llvm.call", words, _word_type(), attributes))
 
@@ -281,9 +288,28 @@ class Code:
         pair = emit.value("llvm.call", operands, pair_type, call_attributes(len(operands)))
         return [Word(struct_field(pair, field, _word_type())) for field in (0, 1)]
 
-    def assembly(self, instruction: str) -> None:
-        attributes = {"asm_string": instruction, "constraints": "", "has_side_effects": True}
-        emit.op("llvm.inline_asm", (), (), attributes)
+    def call_c(self, name: str, result: str, *arguments: tuple[str, Word]) -> Word:
+        """Call a C function given its MLIR types, `i64` or `f64`. A double travels as its bits."""
+        inputs = [types.parse(spelling) for spelling, _ in arguments]
+        values = [emit.value("llvm.bitcast", [raw(a)], types.parse(t)) for t, a in arguments]
+        callee = self._declare(name, LLVMFunctionType.get(types.parse(result), inputs))
+        attributes = {"callee": callee, **call_attributes(len(values))}
+        returned = emit.value("llvm.call", values, types.parse(result), attributes)
+        return Word(emit.value("llvm.bitcast", [returned], _word_type()))
+
+    def _declare(self, name: str, type_: ir.Type) -> ir.Attribute:
+        self._runtime.add_once("llvm.func", name, {"function_type": type_, "no_unwind": True})
+        return ir.FlatSymbolRefAttr.get(name)
+
+    def pause(self) -> None:
+        """Tell the core that it is spinning. llvmlite has no assembler for other architectures."""
+        name, operands = "llvm.x86.sse2.pause", []
+        if not self.triple.startswith("x86"):
+            yield_hint = emit.value("llvm.trunc", [raw(1)], types.integer(32))
+            name, operands = "llvm.aarch64.hint", [yield_hint]
+        type_ = LLVMFunctionType.get(types.parse("!llvm.void"), [each.type for each in operands])
+        attributes = {"callee": self._declare(name, type_), **call_attributes(len(operands))}
+        emit.op("llvm.call", operands, (), attributes)
 
     def return_(self, result: Operand = 0) -> None:
         emit.op("llvm.return", [raw(result)])

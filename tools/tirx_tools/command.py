@@ -7,7 +7,6 @@ import signal
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,6 +14,14 @@ import tirx_mlir
 from tirx_dialect.bindings import ir
 
 STANDARD_STREAM = "-"
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib import metadata  # Slow to import, so only when asked.
+
+        print(parser.prog, metadata.version("tirx-mlir"))
+        parser.exit()
 
 
 class Parser(argparse.ArgumentParser):
@@ -27,11 +34,16 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        version = f"{name} {metadata.version('tirx-mlir')}"
-        self.add_argument("--version", action="version", version=version)
+        self.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
 
     def error(self, message: str) -> NoReturn:
         self.exit(1, f"{self.prog}: error: {message}; see {self.prog} --help\n")
+
+    def add_compiler_flags(self) -> None:
+        self.add_argument("--target", default="cpu", help="cpu (default) or cpu:<LLVM CPU name>")
+        self.add_argument(
+            "-O", dest="opt_level", type=int, choices=range(4), default=3, help="default: 3"
+        )
 
     def knows(self, argument: str) -> bool:
         return argument.partition("=")[0] in self._option_string_actions
@@ -73,8 +85,7 @@ def load_module(file: str) -> ir.Module:
     """The module in any kind of source file, or the MLIR on standard input."""
     if file == STANDARD_STREAM:
         return tirx_mlir.parse(*read_input(file))
-    with prints_on_stderr():
-        return tirx_mlir.load(file)
+    return tirx_mlir.load(file)
 
 
 def prints_on_stderr() -> contextlib.AbstractContextManager[object]:

@@ -1,0 +1,52 @@
+"""Compiled code in forms that other toolchains read. Each holds the runtime that it calls."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tirx_dialect.bindings import ir
+from tirx_dialect.context import in_context
+from tirx_dialect.traversal import body_of, name_of
+from tirx_lowering.codegen import objects, targets
+from tirx_lowering.codegen.machine import Machine
+from tirx_mlir.compiler import lower
+
+
+@dataclass(frozen=True)
+class Artifacts:
+    """A module of the llvm dialect, and how to compile it."""
+
+    module: ir.OpView
+    machine: Machine
+    opt_level: int
+
+    @staticmethod
+    def of(module: ir.Module, target: str = "cpu", opt_level: int = 3) -> "Artifacts":
+        """Lowers the module, unless it is in the llvm dialect already."""
+        root = module.operation.opview
+        with in_context():
+            is_lowered = all(name_of(op).startswith("llvm.") for op in body_of(root).operations)
+        if not is_lowered:
+            root = lower(module, target, opt_level).module
+        return Artifacts(root, targets.resolve(target).machine, opt_level)
+
+    def _text(self) -> str:
+        return objects.with_runtime(self.module, objects.translate(self.module), self.machine)
+
+    def llvm_ir(self) -> bytes:
+        """LLVM IR, before LLVM's optimiser."""
+        return self._text().encode()
+
+    def assembly(self) -> bytes:
+        return objects.emit_code(
+            self.module, self.machine, self.opt_level, self._text(), assembly=True
+        )
+
+    def object_file(self) -> bytes:
+        return objects.emit_code(self.module, self.machine, self.opt_level, self._text())
+
+    def shared_library(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "library")
+            objects.link_shared_library([self.object_file()], self.machine.triple, path)
+            return path.read_bytes()

@@ -1,0 +1,47 @@
+# Needs Python 3.11 or later, make and a C compiler. Each target installs what it uses into $(VENV).
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lit pytest lint format docs bench clean
+
+demo: $(VENV)/.tvm
+	$(BIN)/python examples/demo.py
+
+test: lit pytest
+
+lit: $(VENV)/.dev
+	$(BIN)/lit -sv test
+
+pytest: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+docs: $(VENV)/.tvm
+	$(BIN)/python docs/generate.py
+
+# For example: make bench BENCH="kernels --threads 1 2"
+bench: $(VENV)/.tvm
+	$(BIN)/python benchmarks/run.py $(BENCH)
+
+clean:
+	rm -rf build dist .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Set PYTHON to Python 3.11 or later.")'
+	$(PYTHON) -m venv $(VENV)
+
+# Each of these files records that the extra of its name is installed.
+$(VENV)/.tvm $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@

@@ -25,7 +25,10 @@ os.register_at_fork(
 def _create() -> ir.Context:
     # The bindings import `<prefix>.<dialect>` for each op handed to Python, and retry a failure.
     mlir_globals.append_dialect_search_prefix("tirx_dialect")
-    context = ir.Context(load_on_create_dialects=_BUILT_DIALECTS)
+    context = ir.Context(load_on_create_dialects=[])
+    for name in _BUILT_DIALECTS:
+        # This loads the dialect, and leaves its slow Python module until an op of it is seen.
+        context.get_dialect_descriptor(name)
     with context:
         Tirx.load()
     return context

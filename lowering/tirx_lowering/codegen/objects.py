@@ -139,9 +139,8 @@ def link_shared_library(objects: Sequence[bytes], triple: str, path: Path) -> No
         ]
     cross_advice = f" (set CC to a C compiler for {triple})"
     compiler = shlex.split(os.environ.get("CC") or "cc")
-    with tempfile.TemporaryDirectory(
-        dir=path.parent.resolve(strict=True), prefix=".tirx-"
-    ) as folder:
+    parent = path.parent.resolve(strict=True)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".tirx-") as folder:
         inputs = [Path(folder, f"{number}.o") for number in range(len(objects))]
         for file, content in zip(inputs, objects, strict=True):
             file.write_bytes(content)

@@ -122,12 +122,6 @@ def check_tensor(code: Code, record: Word, text: Word, argument: Word, found: Wo
     _check_geometry(code, record, text, tensor, found)
 
 
-def _optional_symbol(code: Code, name: str) -> Word:
-    """A function that older releases of TVM-FFI lack, or null."""
-    default_scope = -2 if "apple" in code.triple else 0
-    return code.call("dlsym", default_scope, name)
-
-
 @routine()
 def check_scalar(code: Code, record: Word, text: Word, argument: Word, found: Word) -> None:
     kind, type_index, payload = record[Record.KIND], argument.load_int32(), argument[1]
@@ -145,8 +139,7 @@ def check_scalar(code: Code, record: Word, text: Word, argument: Word, found: Wo
         found[Found.VALUE] = choose(is_whole, payload.to_double_bits(), payload)
         code.return_if(is_whole | type_index.equals(TypeIndex.FLOAT))
     with code.if_(type_index.equals(TypeIndex.BIG_INT)):
-        read_digits = _optional_symbol(code, "TVMFFIBigIntGetContentByteArray")
-        digits, byte_count = code.call_for_pair(read_digits, argument)
+        digits, byte_count = code.call_for_pair("TVMFFIBigIntGetContentByteArray", argument)
         found[Found.VALUE] = digits[0]
         code.return_if(kind.equals(Kind.UINT64) & byte_count.equals(16) & digits[1].equals(0))
         _refuse(code, record, text, "ValueError", "is too large an integer for %s", expected)
@@ -210,9 +203,7 @@ def check_arguments(
 def box_uint64(code: Code, value: Word, result: Word) -> None:
     result[0], result[1] = TypeIndex.INT, value
     code.return_if(value >= 0)
-    make_big = _optional_symbol(code, "TVMFFIBigIntFromByteArray")
-    with code.if_(make_big):
-        digits, array = code.scratch(2), code.scratch(2)
-        digits[0], digits[1] = value, 0
-        array[0], array[1] = digits, 16
-        code.call(make_big, array, result)
+    digits, array = code.scratch(2), code.scratch(2)
+    digits[0], digits[1] = value, 0
+    array[0], array[1] = digits, 16
+    code.call("TVMFFIBigIntFromByteArray", array, result)

@@ -116,7 +116,7 @@ def pack_arguments(code: Code, plan: Word, objects: Word, packed: Word, tensors:
             code.return_if(overflow.load_int32())
         with code.if_(type_.equals(plan[Plan.FLOAT_TYPE])):
             slot[0] = TypeIndex.FLOAT
-            slot[1] = code.call_c("PyFloat_AsDouble", "f64", ("i64", argument))
+            slot[1] = code.call_for_double("PyFloat_AsDouble", argument)
         with code.if_(type_.equals(plan[Plan.BOOL_TYPE])):
             slot[0], slot[1] = TypeIndex.BOOL, argument.equals(plan[Plan.TRUE])
         code.return_if(slot[0].equals(TypeIndex.NONE))
@@ -145,7 +145,7 @@ def _python_result(code: Code, plan: Word, status: Word, result: Word) -> Word:
         with code.if_(kind.equals(TypeIndex.BOOL)):
             code.return_(code.call("PyBool_FromLong", payload))
         with code.if_(kind.equals(TypeIndex.FLOAT)):
-            code.return_(code.call_c("PyFloat_FromDouble", "i64", ("f64", payload)))
+            code.return_(code.call_with_double("PyFloat_FromDouble", payload))
     replay = plan[Plan.REPLAY]
     return code.call(
         "PyObject_CallFunction", replay, "LLL", status, kind, payload, variadic_after=2

@@ -281,21 +281,23 @@ class Code:
         attributes |= call_attributes(len(words))
         return Word(emit.value("llvm.call", words, _word_type(), attributes))
 
-    def call_for_pair(self, callee: Word, argument: Word) -> list[Word]:
-        """Call a function pointer that returns a struct of two words."""
-        operands = [emit.word_to_pointer(callee.read()), raw(argument)]
-        pair_type = types.parse("!llvm.struct<(i64, i64)>")
-        pair = emit.value("llvm.call", operands, pair_type, call_attributes(len(operands)))
+    def call_for_pair(self, name: str, argument: Word) -> list[Word]:
+        """Call a C function that returns a struct of two words."""
+        pair = self._call_c(name, types.parse("!llvm.struct<(i64, i64)>"), raw(argument))
         return [Word(struct_field(pair, field, _word_type())) for field in (0, 1)]
 
-    def call_c(self, name: str, result: str, *arguments: tuple[str, Word]) -> Word:
-        """Call a C function given its MLIR types, `i64` or `f64`. A double travels as its bits."""
-        inputs = [types.parse(spelling) for spelling, _ in arguments]
-        values = [emit.value("llvm.bitcast", [raw(a)], types.parse(t)) for t, a in arguments]
-        callee = self._declare(name, LLVMFunctionType.get(types.parse(result), inputs))
-        attributes = {"callee": callee, **call_attributes(len(values))}
-        returned = emit.value("llvm.call", values, types.parse(result), attributes)
-        return Word(emit.value("llvm.bitcast", [returned], _word_type()))
+    def call_for_double(self, name: str, argument: Word) -> Word:
+        """Call a C function that returns a double, and give its bits."""
+        double = self._call_c(name, types.parse("f64"), raw(argument))
+        return Word(emit.value("llvm.bitcast", [double], _word_type()))
+
+    def call_with_double(self, name: str, bits: Word) -> Word:
+        double = emit.value("llvm.bitcast", [raw(bits)], types.parse("f64"))
+        return Word(self._call_c(name, _word_type(), double))
+
+    def _call_c(self, name: str, result: ir.Type, argument: ir.Value) -> ir.Value:
+        callee = self._declare(name, LLVMFunctionType.get(result, [argument.type]))
+        return emit.value("llvm.call", [argument], result, {"callee": callee, **call_attributes(1)})
 
     def _declare(self, name: str, type_: ir.Type) -> ir.Attribute:
         self._runtime.add_once("llvm.func", name, {"function_type": type_, "no_unwind": True})

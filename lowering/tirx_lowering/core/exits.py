@@ -27,6 +27,8 @@ from tirx_lowering.runtime import names
 CAN_FAIL = "tirx.can_fail"
 _EXITS = ("tirx.break", "tirx.continue", "tirx.return", "tirx.rethrow")
 _CAN_BE_LEFT = (*LOOPS, "scf.if", "scf.for", "tirx.function_body")
+# MLIR's passes recurse into regions, and some take time for each level again.
+_MAX_NESTED_GUARDS = 32
 
 
 class _Slot:
@@ -52,6 +54,11 @@ class _Slot:
 def _none_raised(flags: Iterable[_Slot]) -> ir.Value:
     either = functools.partial(emit.arith, "ori")
     return emit.negate(functools.reduce(either, [flag.get() for flag in flags]))
+
+
+def _yielded_from(ops: Iterable[ir.OpView], end: ir.OpView) -> list[ir.Value]:
+    moved = set(ops)
+    return [v for v in end.operands if isinstance(v, ir.OpResult) and v.owner in moved]
 
 
 class _FunctionExits:
@@ -128,9 +135,16 @@ class _FunctionExits:
         """Work from the back, so that each op moves once and the guards nest."""
         *ops, end = block.operations
         releases: dict[ir.OpView, list[ir.OpView]] = defaultdict(list)
-        while ops and name_of(ops[-1]) == "tirx.release":
-            release = ops.pop()
+        # Stores of a function body's results may stand after its releases.
+        for release in [op for op in ops if name_of(op) == "tirx.release"]:
+            ops.remove(release)
+            release.move_before(end)
             releases[release.operands[0].owner].append(release)
+        raising = [at for at, op in enumerate(ops) if op in self._raises]
+        if len(raising) > _MAX_NESTED_GUARDS:
+            with ops[raising[0]].location:
+                self._branch(ops[raising[0] :], releases, end)
+            return
         later: list[ir.OpView] = []
         due: list[ir.OpView] = []
         for op in reversed(ops):
@@ -143,8 +157,7 @@ class _FunctionExits:
 
     def _guard(self, after: ir.OpView, ops: list[ir.OpView], end: ir.OpView) -> list[ir.OpView]:
         """Run `ops` only if `after` raised no flag. Gives what replaces them, last op first."""
-        moved = set(ops)
-        escaping = [v for v in end.operands if isinstance(v, ir.OpResult) and v.owner in moved]
+        escaping = _yielded_from(ops, end)
         result_types = [value.type for value in escaping]
         with ir.InsertionPoint.after(after):
             raised = [flag.get() for flag in self._raises[after]]
@@ -161,6 +174,40 @@ class _FunctionExits:
         for value, result in zip(escaping, guard.results, strict=True):
             end.operation.replace_uses_of_with(value, result)
         return [guard.opview, *reversed(tests)]
+
+    def _branch(
+        self, ops: list[ir.OpView], releases: dict[ir.OpView, list[ir.OpView]], end: ir.OpView
+    ) -> None:
+        """Guard what follows `ops[0]` with branches, which unlike nested guards add no depth."""
+        escaping = _yielded_from(ops[1:], end)
+        result_types = [value.type for value in escaping]
+        with ir.InsertionPoint.after(ops[0]):
+            holder = emit.op("scf.execute_region", (), result_types, regions=1)
+        current = emit.new_block(holder.regions[0])
+        with ir.InsertionPoint(current):
+            unset = [emit.value("ub.poison", (), type_) for type_ in result_types]
+        leave = current.create_after(*result_types)
+        with ir.InsertionPoint(leave):
+            emit.op("scf.yield", list(leave.arguments))
+        for at, op in enumerate(ops):
+            if at > 0:
+                current.append(op)
+            if op in releases:
+                onward, leave = leave, leave.create_before(*result_types)
+                with ir.InsertionPoint(leave):
+                    jump = ir.Operation.create("cf.br", [], list(leave.arguments), None, [onward])
+                move_before(releases[op], jump)
+            if op in self._raises:
+                following = current.create_after()
+                with ir.InsertionPoint(current):
+                    operands = [_none_raised(self._raises[op]), *unset]
+                    counts = emit.segments(1, 0, len(unset))
+                    ir.Operation.create("cf.cond_br", [], operands, counts, [following, leave])
+                current = following
+        with ir.InsertionPoint(current):
+            ir.Operation.create("cf.br", [], escaping, None, [leave])
+        for value, result in zip(escaping, holder.results, strict=True):
+            end.operation.replace_uses_of_with(value, result)
 
     def _stop_loop(self, loop: ir.OpView) -> list[ir.Value] | None:
         flags = list(self._raises.pop(loop, ()))
@@ -248,7 +295,8 @@ def lower_exits(module: ir.OpView) -> None:
     """Replace `break`, `continue`, `return` and `rethrow` by flags that guard what follows.
 
     A function that can fail gains a last i1 result and the attribute `tirx.can_fail`. Each
-    `tirx.release` becomes a call that runs whenever its allocation did.
+    `tirx.release` becomes a call that runs whenever its allocation did. The guards are nested
+    `scf.if` ops or, in a block with over 32 exits, branches in an `scf.execute_region`.
     """
     _report_failures(module)
     for function in symbols.functions(module):

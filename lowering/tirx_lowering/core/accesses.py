@@ -6,7 +6,7 @@ from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import cannot_wrap
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
-from tirx_dialect.traversal import constant_integer, name_of, producer
+from tirx_dialect.traversal import attributes_of, constant_integer, name_of, producer
 from tirx_lowering.addressing import (
     Number,
     Placement,
@@ -21,6 +21,10 @@ from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
 _MAX_SKIPPED_STRIDE = 4
+_INDEX_ARITHMETIC = (
+    *("arith.addi", "arith.subi", "arith.muli", "arith.extsi", "arith.extui", "arith.trunci"),
+    *("arith.divui", "arith.remui", "arith.floordivsi", "tirx.floormod"),
+)
 
 
 def _number(integer: ir.Value) -> Number:
@@ -53,6 +57,27 @@ def _as_ramp(vector: ir.Value, depth: int = 8) -> tuple[Number, Number] | None:
         if isinstance(factor_stride, int) and factor_stride == 0:
             return multiply(moving[0], factor), multiply(moving[1], factor)
     return None
+
+
+def _is_counted(vector: ir.Value, depth: int = 8) -> bool:
+    """Whether a vector is computed from ramps and broadcasts alone, in a few steps."""
+    if constant_integer(vector) is not None or producer(vector, "tirx.ramp", "vector.broadcast"):
+        return True
+    op = producer(vector, *_INDEX_ARITHMETIC)
+    return op is not None and depth > 0 and all(_is_counted(v, depth - 1) for v in op.operands)
+
+
+def _compute_lane(vector: ir.Value, lane: int) -> ir.Value:
+    """One lane of a vector that `_is_counted`, in scalars, which is cheaper than extracting it."""
+    op, scalar = vector.owner, vector.type.element_type
+    if (known := constant_integer(vector)) is not None:
+        return emit.constant(scalar, known)
+    if name_of(op) == "vector.broadcast":
+        return emit.extract(op.operands[0], 0)
+    if name_of(op) == "tirx.ramp":
+        return emit.arith("addi", op.operands[0], emit.arith("muli", op.operands[1], lane))
+    operands = [_compute_lane(operand, lane) for operand in op.operands]
+    return emit.value(name_of(op), operands, scalar, attributes_of(op))
 
 
 def _contiguous(access: Access, memref: ir.Value, indices: Sequence[Number]) -> list[ir.Value]:
@@ -170,7 +195,8 @@ def _lower_access(op: ir.OpView) -> list[ir.Value]:
     if (ramp := _as_ramp(last)) is None:
         start = element_pointer(tensor, leading)
         if access.mask is None:
-            picked = [emit.to_index(emit.extract(last, lane)) for lane in range(lanes)]
+            pick = _compute_lane if _is_counted(last) else emit.extract
+            picked = [emit.to_index(pick(last, lane)) for lane in range(lanes)]
             return _lane_by_lane(access, start, [multiply(index, spacing) for index in picked])
         offsets = last
         if not isinstance(spacing, int) or spacing != 1:

@@ -21,7 +21,7 @@ _CASTS = {
     "arith.trunci": True,
 }
 _QUOTIENTS = {"arith.floordivsi": True, "arith.divui": False}
-_REMAINDERS = {"tirx.floormod": True, "arith.remui": False}
+_DIVISIONS = {**_QUOTIENTS, "tirx.floormod": True, "arith.remui": False}
 
 Interval = tuple[int, int]
 
@@ -43,7 +43,7 @@ def _build(form: Affine) -> ir.Value:
 
 
 class _Linearizer:
-    """Reads an integer as a sum of i64 terms, of which only the loop's variable varies by lane.
+    """Reads an integer as a sum of i64 terms, knowing which of them vary by lane.
 
     It emits the terms as it goes, and knows an interval for each, to tell what cannot wrap.
     """
@@ -71,8 +71,7 @@ class _Linearizer:
     def _term(self, word: ir.Value, interval: Interval) -> Affine:
         if word in self._intervals:
             # One i64 can be read both as signed and as unsigned, with an interval for each.
-            is_lane, word = word in self._lane_terms, emit.arith("addi", word, 0)
-            self._lane_terms.update([word] * is_lane)
+            word = emit.arith("addi", word, 0)
         self._intervals[word] = interval
         return Affine({word: 1})
 
@@ -89,7 +88,7 @@ class _Linearizer:
         op, name = value.owner, name_of(value.owner)
         if name in _CASTS:
             return self.read(op.operands[0], _CASTS[name], depth)
-        if name in _QUOTIENTS or name in _REMAINDERS:
+        if name in _DIVISIONS:
             return self._divide(op, depth)
         if name not in ("arith.addi", "arith.subi", "arith.muli"):
             return None
@@ -111,31 +110,48 @@ class _Linearizer:
             high = max(low, high - 1)
         signed = high <= _limits(variable, True)[1]
         form = self._term(emit.to_word(variable, signed=signed), (low, high))
-        if variable == self._variable:
-            self._lane_terms.update(form.terms)
-        return form
+        return self._lane_term(form) if variable == self._variable else form
 
     def _divide(self, op: ir.OpView, depth: int) -> Affine | None:
         """With `0 <= r < g`: `(g*q + r) // (g*d)` is `q // d`, and `%` is `g * (q % d) + r`."""
         name, divisor = name_of(op), constant_integer(op.operands[1]) or 0
-        if divisor <= 0:
+        if divisor <= 1:
             return None
-        signed = {**_QUOTIENTS, **_REMAINDERS}[name]
+        signed = _DIVISIONS[name]
         dividend = self.read(op.operands[0], signed, depth)
         fixed = {term: c for term, c in dividend.terms.items() if term not in self._lane_terms}
         group, rest = math.gcd(divisor, *fixed.values()), dividend - Affine(fixed)
         first, last = (end // group for end in self._interval(rest))
+        whole = Affine({term: c // group for term, c in fixed.items()})
+        if first != last and group == divisor and (signed or self._interval(rest)[0] >= 0):
+            # Only `r` need be divided, which in a loop of one vector gives constants.
+            part = self._lane_term(self._divided(name, rest, divisor))
+            return whole + part if name in _QUOTIENTS else part
         if first != last:
-            return None
-        groups = Affine({term: c // group for term, c in fixed.items()}, first)
-        rest, divisor = rest - Affine({}, first * group), divisor // group
+            bits = types.bit_width(op.result.type)
+            return self._lane_term(self._divided(name, dividend, divisor, bits))
+        divided = self._divided(name, whole + Affine({}, first), divisor // group)
+        return divided if name in _QUOTIENTS else (divided - Affine({}, first)) * group + rest
+
+    def _lane_term(self, form: Affine) -> Affine:
+        self._lane_terms.update(form.terms)
+        return form
+
+    def _divided(self, name: str, dividend: Affine, divisor: int, bits: int = 64) -> Affine:
+        """A quotient or a remainder, by the cheapest op, of a dividend that fits in `bits`."""
+        is_quotient = name in _QUOTIENTS
         if divisor == 1:
-            return groups if name in _QUOTIENTS else rest
-        word = emit.value(name, [_build(groups), emit.word(divisor)], types.integer(64))
-        if name in _REMAINDERS:
-            return self._term(word, (0, divisor - 1)) * group + rest
-        low, high = self._interval(groups)
-        return self._term(word, (low // divisor, high // divisor))
+            return dividend if is_quotient else Affine({})
+        low, high = self._interval(dividend)
+        if low >= 0:
+            name = "arith.divui" if is_quotient else "arith.remui"
+        fits = low >= 0 and max(high, divisor) < 1 << 32
+        scalar = types.integer(32 if fits or bits <= 32 else 64)
+        operands = [emit.resize(_build(dividend), scalar), emit.constant(scalar, divisor)]
+        word = emit.to_word(emit.value(name, operands, scalar), signed=_DIVISIONS[name])
+        return self._term(
+            word, (low // divisor, high // divisor) if is_quotient else (0, divisor - 1)
+        )
 
 
 def _promises_no_overflow(value: ir.Value) -> bool:

@@ -151,6 +151,15 @@ def _add_entry(name: str, function: ir.OpView, table: symbols.Symbols) -> None:
         )
 
 
+def _drop_declarations_of(module: ir.OpView, entry_symbols: set[str]) -> None:
+    """A linked packed call may be to an entry point that is about to be defined."""
+    packed = types.parse("(!llvm.ptr, !llvm.ptr, i32, !llvm.ptr) -> i32")
+    for name, function in symbols.function_table(module).items():
+        is_packed = function.attributes["function_type"].value == packed
+        if name in entry_symbols and is_packed and symbols.is_declaration(function):
+            function.erase()
+
+
 @register_pass("tirx-add-entry-points")
 def add_entry_points(module: ir.OpView) -> None:
     """Give each public function a `__tvm_ffi_<name>` entry point, and make the function private.
@@ -158,8 +167,9 @@ def add_entry_points(module: ir.OpView) -> None:
     The entry point checks its arguments against a table, with one shared routine, and then calls
     the function. A module's only public function is also exported as `main`.
     """
-    table = symbols.Symbols(module)
     entries = entry_functions(module)
+    _drop_declarations_of(module, {ffi.ENTRY_PREFIX + name for name in entries})
+    table = symbols.Symbols(module)
     for name, function in entries.items():
         with function.location:
             _add_entry(name, function, table)

@@ -37,4 +37,4 @@ def duration_text(seconds: float) -> str:
     units = ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"))
     scale, unit = next((pair for pair in units if seconds >= pair[0] * 0.9995), (1e-9, "ns"))
     value = seconds / scale
-    return f"{value:.{(value < 9.995) + (value < 99.95)}f} {unit}"
+    return f"{value:.{int(value < 9.995) + int(value < 99.95)}f} {unit}"

@@ -14,13 +14,13 @@ from tirx_lowering.core import (
 )
 from tirx_lowering.cpu import forwarding, indices, parallel, unroll, vectorize
 from tirx_lowering.llvm import entries, legality, linkage
-from tirx_lowering.prepare import argument_checks, layouts, multiply_add, regions
+from tirx_lowering.prepare import argument_checks, layouts, multiply_add, regions, upstream_ops
 from tirx_lowering.registry import register_pipeline
 
 PASS_MODULES = (
     *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
-    *(forwarding, indices, entries, linkage, legality),
+    *(upstream_ops, forwarding, indices, entries, linkage, legality),
 )
 
 
@@ -35,6 +35,7 @@ def to_core(
     """
     optimise = opt_level > 0
     return [
+        "tirx-expand-upstream-ops",
         "tirx-annotate-arguments",
         "tirx-lower-argument-checks",
         "tirx-lower-device-regions",

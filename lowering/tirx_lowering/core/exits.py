@@ -2,7 +2,8 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from typing import Protocol
 
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
@@ -25,13 +26,23 @@ from tirx_lowering.rewriting import apply_rules, replace
 from tirx_lowering.runtime import names
 
 CAN_FAIL = "tirx.can_fail"
-_EXITS = ("tirx.break", "tirx.continue", "tirx.return", "tirx.rethrow")
-_CAN_BE_LEFT = (*LOOPS, "scf.if", "scf.for", "tirx.function_body")
+_EXITS = ("tirx.break", "tirx.continue", "tirx.return", "tirx.thread_return", "tirx.rethrow")
+_ALL_LOOPS = (*LOOPS, "scf.for", "scf.while")
+_LEAVE_ALL = ("tirx.thread_return", "tirx.rethrow")
+_CAN_BE_LEFT = (*_ALL_LOOPS, "scf.if", "tirx.function_body")
 # MLIR's passes recurse into regions, and some take time for each level again.
 _MAX_NESTED_GUARDS = 32
 
 
-class _Slot:
+class Slot(Protocol):
+    """A mutable variable."""
+
+    def get(self) -> ir.Value: ...
+
+    def set(self, value: ir.Value) -> ir.OpView: ...
+
+
+class _StackSlot:
     """A mutable variable of a function, which LLVM will keep in a register."""
 
     def __init__(self, function: ir.OpView, type_: ir.Type) -> None:
@@ -51,7 +62,7 @@ class _Slot:
         return emit.op(f"{self._dialect}.store", [value, self._cell])
 
 
-def _none_raised(flags: Iterable[_Slot]) -> ir.Value:
+def _none_raised(flags: Iterable[Slot]) -> ir.Value:
     either = functools.partial(emit.arith, "ori")
     return emit.negate(functools.reduce(either, [flag.get() for flag in flags]))
 
@@ -61,15 +72,21 @@ def _yielded_from(ops: Iterable[ir.OpView], end: ir.OpView) -> list[ir.Value]:
     return [v for v in end.operands if isinstance(v, ir.OpResult) and v.owner in moved]
 
 
-class _FunctionExits:
+class FunctionExits:
     """Each exit raises a flag. What would run next is skipped, up to the op that it leaves."""
 
-    def __init__(self, function: ir.OpView) -> None:
-        self._function = function
-        self._flags: dict[tuple[ir.OpView, str], _Slot] = {}
-        self._results: dict[ir.OpView, list[_Slot]] = {}
+    def __init__(
+        self,
+        function: ir.OpView,
+        new_slot: Callable[[ir.Type], Slot],
+        for_to_while: Callable[[ir.OpView, Callable[[], ir.Value]], None],
+    ) -> None:
+        """`function` is a `func.func` or a kernel. The others build what suits its next passes."""
+        self._function, self._new_slot, self._for_to_while = function, new_slot, for_to_while
+        self._flags: dict[tuple[ir.OpView, str], Slot] = {}
+        self._results: dict[ir.OpView, list[Slot]] = {}
         # The flags that an op may leave raised. Dicts keep their order, and so the output's.
-        self._raises: dict[ir.OpView, dict[_Slot, None]] = defaultdict(dict)
+        self._raises: dict[ir.OpView, dict[Slot, None]] = defaultdict(dict)
 
     def lower(self) -> None:
         function = self._function
@@ -84,7 +101,7 @@ class _FunctionExits:
             op.erase()
         for block in dict.fromkeys(op.operation.block for op in self._raises):
             self._guard_block(block)
-        apply_rules(function, dict.fromkeys((*LOOPS, "scf.for"), self._stop_loop))
+        apply_rules(function, dict.fromkeys(_ALL_LOOPS, self._stop_loop))
         for body in bodies:
             with ir.InsertionPoint(body), body.location:
                 inline_body(body_of(body), body)
@@ -98,28 +115,28 @@ class _FunctionExits:
     def _store_final_results(self, body: ir.OpView) -> None:
         end = terminator(body_of(body))
         with ir.InsertionPoint(end), end.location:
-            self._results[body] = [_Slot(self._function, type_) for type_ in body.results.types]
+            self._results[body] = [self._new_slot(type_) for type_ in body.results.types]
             for slot, value in zip(self._results[body], end.operands, strict=True):
                 slot.set(value)
             emit.op("tirx.yield")
         end.erase()
 
-    def _flag(self, target: ir.OpView, kind: str) -> _Slot:
+    def _flag(self, target: ir.OpView, kind: str) -> Slot:
         if (target, kind) not in self._flags:
             if kind == "tirx.continue":
                 start = ir.InsertionPoint.at_block_begin(body_of(target, len(target.regions) - 1))
-            elif kind == "tirx.rethrow":
+            elif kind in _LEAVE_ALL:
                 start = ir.InsertionPoint.at_block_begin(body_of(target))
             else:
                 start = ir.InsertionPoint(target)
-            flag = self._flags[target, kind] = _Slot(self._function, types.integer(1))
+            flag = self._flags[target, kind] = self._new_slot(types.integer(1))
             with start:
                 flag.set(emit.boolean(False))
         return self._flags[target, kind]
 
     def _raise_flag(self, op: ir.OpView) -> None:
         kind = name_of(op)
-        target = self._function if kind == "tirx.rethrow" else exit_target(op)
+        target = self._function if kind in _LEAVE_ALL else exit_target(op)
         for slot, value in zip(self._results.get(target, ()), op.operands, strict=False):
             slot.set(value)
         flag = self._flag(target, kind)
@@ -216,7 +233,7 @@ class _FunctionExits:
         if not flags:
             return None
         if name_of(loop) == "tirx.for":
-            _for_to_while(loop, flags)
+            self._for_to_while(loop, functools.partial(_none_raised, flags))
             return []
         block = body_of(loop)
         *ops, end = block.operations
@@ -226,19 +243,19 @@ class _FunctionExits:
         if ops:
             self._guard(start, ops, end)
         del self._raises[start]
-        if name_of(loop) == "tirx.while":
+        if name_of(loop) != "scf.for":
             with ir.InsertionPoint(end):
                 end.operands[0] = emit.select(_none_raised(flags), end.operands[0], 0)
         return None
 
 
-def _for_to_while(loop: ir.OpView, flags: Sequence[_Slot]) -> None:
+def _for_to_while(loop: ir.OpView, may_go_on: Callable[[], ir.Value]) -> None:
     counter = Counter.of(loop)
     counted = [counter.begin.type]
     lowered = emit.op("scf.while", [counter.begin], counted, regions=2)
     test, body = (emit.new_block(region, counted) for region in lowered.regions)
     with ir.InsertionPoint(test):
-        runs = emit.arith("andi", _none_raised(flags), counter.is_running(test.arguments[0]))
+        runs = emit.arith("andi", may_go_on(), counter.is_running(test.arguments[0]))
         emit.op("scf.condition", [runs, test.arguments[0]])
     with ir.InsertionPoint(body):
         following = emit.arith("addi", body.arguments[0], counter.step)
@@ -301,7 +318,7 @@ def lower_exits(module: ir.OpView) -> None:
     _report_failures(module)
     for function in symbols.functions(module):
         with function.location:
-            _FunctionExits(function).lower()
+            FunctionExits(function, functools.partial(_StackSlot, function), _for_to_while).lower()
     table = symbols.Symbols(module)
 
     def release(op: ir.OpView) -> list[ir.Value]:

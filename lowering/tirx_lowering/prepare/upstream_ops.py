@@ -1,0 +1,27 @@
+"""Upstream ops that hand-written MLIR may use, and that LLVM conversion does not take directly."""
+
+from tirx_dialect.bindings import PassManager, ir
+from tirx_dialect.traversal import find
+from tirx_lowering.registry import register_pass
+
+_AFFINE = ("apply", "load", "max", "min", "store", "vector_load", "vector_store", "yield")
+# Each upstream pass and the ops that call for it. A pass may leave ops for those below it.
+_EXPANSIONS = {
+    "convert-linalg-to-loops": ("linalg.yield",),
+    "convert-vector-to-scf{full-unroll}": ("vector.transfer_read", "vector.transfer_write"),
+    "expand-strided-metadata": ("memref.subview", "memref.collapse_shape", "memref.expand_shape"),
+    "lower-affine": tuple(f"affine.{name}" for name in _AFFINE),
+}
+
+
+@register_pass("tirx-expand-upstream-ops")
+def expand_upstream_ops(module: ir.OpView) -> None:
+    """Rewrite linalg on memrefs, affine ops, vector transfers and reshaped views as simpler ops.
+
+    Each upstream pass runs only on a module that holds its ops, which no imported program does.
+    """
+    if not find(module, *(name for names in _EXPANSIONS.values() for name in names)):
+        return
+    for upstream_pass, names in _EXPANSIONS.items():
+        if find(module, *names):
+            PassManager.parse(f"builtin.module({upstream_pass})").run(module.operation)

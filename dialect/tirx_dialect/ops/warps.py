@@ -20,9 +20,9 @@ WARP_OPS = ("tirx.warp_shuffle", "tirx.warp_ballot", "tirx.active_mask", "tirx.w
 class WarpShuffleOp(TirxOp, name="warp_shuffle"):
     """Gives each lane another lane's scalar, within groups of `width` lanes, a power of two.
 
-    By `mode`, the source is lane `selector` of the group (`index`), the lane `selector` below (`up`)
-    or above (`down`), or the lane whose number differs in the bits of `selector` (`xor`). A lane
-    whose source is outside its group keeps its own value, but `xor` may read an earlier group.
+    By `mode`, the source is lane `selector` of the group (`index`), the lane `selector` below
+    (`up`) or above (`down`), or the lane whose number differs in the bits of `selector` (`xor`). A
+    lane whose source is outside its group keeps its own value, but `xor` may read an earlier group.
     """
 
     members: ext.Operand[ir.IntegerType[32]]

@@ -23,7 +23,7 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.addressing import Placement, unbounded_view
 
-_DIVISIONS = (
+DIVISIONS = (
     "arith.ceildivsi",
     "arith.ceildivui",
     "arith.divsi",
@@ -39,7 +39,7 @@ _UNIFORM_ONLY = (*VIEWS, "memref.dim")
 _MAX_PRIVATE_ELEMENTS = 256
 
 
-def _is_lanewise(name: str) -> bool:
+def is_lanewise(name: str) -> bool:
     return name.startswith(("arith.", "math.")) or name in ("tirx.math", "tirx.floormod")
 
 
@@ -71,18 +71,18 @@ def can_widen(loop: ir.OpView) -> bool:
         elif name in _UNIFORM_ONLY:
             supported = not varies or _only_feeds_hints(op)
         else:
-            supported = _is_lanewise(name) or name in (*LOADS, *STORES, *_STRUCTURE, *_IGNORED)
+            supported = is_lanewise(name) or name in (*LOADS, *STORES, *_STRUCTURE, *_IGNORED)
         if not supported:
             return False
         is_value = name != "tirx.alloc" and not _only_feeds_hints(op)
-        if varies and is_value and any(map(_has_no_lanes, op.results.types)):
+        if varies and is_value and any(map(has_no_lanes, op.results.types)):
             return False
         if varies:
             varying.update(op.results)
     return True
 
 
-def _has_no_lanes(type_: ir.Type) -> bool:
+def has_no_lanes(type_: ir.Type) -> bool:
     return not isinstance(type_, ir.IntegerType | ir.IndexType | ir.FloatType)
 
 
@@ -93,15 +93,22 @@ def _only_feeds_hints(op: ir.OpView) -> bool:
 
 
 @dataclass(frozen=True)
-class _Lanes:
+class Lanes:
     """A scalar that grows by `stride` from lane to lane or, if that is None, a whole vector."""
 
     value: ir.Value
     stride: int | ir.Value | None = 0
+    word: ir.Value | None = None
+    """`value` as an i64, where the first lane may be inactive and so overflow its own type."""
 
     @property
     def is_uniform(self) -> bool:
         return isinstance(self.stride, int) and self.stride == 0
+
+
+def any_lane(mask: ir.Value) -> ir.Value:
+    kind = {"kind": emit.fixed_attribute("#vector.kind<or>")}
+    return emit.value("vector.reduction", [mask], types.integer(1), kind)
 
 
 def _lane_type(scalar: ir.Type) -> ir.Type:
@@ -117,19 +124,19 @@ class Widener:
 
     def __init__(self, loop: ir.OpView, lanes: int) -> None:
         self._loop, self._lanes = loop, lanes
-        self._values: dict[ir.Value, _Lanes] = {}
+        self._values: dict[ir.Value, Lanes] = {}
         self._private = private_tensors(loop)
 
     def emit_body(self, first: ir.Value, mask: ir.Value | None) -> None:
         step = constant_bounds(self._loop)[2]
         stride = self._loop.operands[2] if step is None else step
-        self._values[body_of(self._loop).arguments[0]] = _Lanes(first, stride)
+        self._values[body_of(self._loop).arguments[0]] = Lanes(first, stride)
         self._emit_block(body_of(self._loop), mask)
 
-    def _get(self, value: ir.Value) -> _Lanes:
-        return self._values.get(value) or _Lanes(value)
+    def _get(self, value: ir.Value) -> Lanes:
+        return self._values.get(value) or Lanes(value)
 
-    def _vector(self, lanes: _Lanes) -> ir.Value:
+    def _vector(self, lanes: Lanes) -> ir.Value:
         if lanes.stride is None:
             return lanes.value
         scalar = lanes.value
@@ -154,68 +161,74 @@ class Widener:
                 self._values.update(zip(op.results, self._emit(op, mask), strict=False))
         return [self._vector_of(value) for value in last.operands]
 
-    def _emit(self, op: ir.OpView, mask: ir.Value | None) -> Sequence[_Lanes]:
+    def _emit(self, op: ir.OpView, mask: ir.Value | None) -> Sequence[Lanes]:
         name = name_of(op)
         if name in _IGNORED or _only_feeds_hints(op):
             return []
         if name == "scf.if":
-            return [_Lanes(vector, None) for vector in self._emit_if(op, mask)]
+            return [Lanes(vector, None) for vector in self._emit_if(op, mask)]
         if name == "tirx.for":
             bounds = [self._get(bound).value for bound in op.operands]
             with emit.loop(bounds, attributes_of(op)) as variable:
-                self._values[body_of(op).arguments[0]] = _Lanes(variable)
+                self._values[body_of(op).arguments[0]] = Lanes(variable)
                 self._emit_block(body_of(op), mask)
             return []
         if name == "tirx.alloc":
             scalar, shape = op.result.type.element_type, op.result.type.shape
-            return [_Lanes(emit.value(name, (), types.memref(scalar, [*shape, self._lanes])))]
+            return [Lanes(emit.value(name, (), types.memref(scalar, [*shape, self._lanes])))]
         operands = [self._get(operand) for operand in op.operands]
         if name in LOADS + STORES and (
             op.operands[0] in self._private or not all(o.is_uniform for o in operands)
         ):
-            return [_Lanes(vector, None) for vector in self._emit_access(Access.of(op), mask)]
+            return [Lanes(vector, None) for vector in self._emit_access(Access.of(op), mask)]
         if all(operand.is_uniform for operand in operands):
             scalars = [operand.value for operand in operands]
             copy = emit.op(name, scalars, op.results.types, attributes_of(op))
-            return [_Lanes(result) for result in copy.results]
-        if linear := self._emit_linear(op, operands):
+            return [Lanes(result) for result in copy.results]
+        if linear := self._emit_linear(op, operands, mask):
             return [linear]
-        return [_Lanes(vector, None) for vector in self._emit_lanewise(op, operands, mask)]
+        return [Lanes(vector, None) for vector in self._emit_lanewise(op, operands, mask)]
 
-    def _emit_linear(self, op: ir.OpView, operands: Sequence[_Lanes]) -> _Lanes | None:
+    def _emit_linear(
+        self, op: ir.OpView, operands: Sequence[Lanes], mask: ir.Value | None
+    ) -> Lanes | None:
         """Keep index arithmetic as a base and a stride, so that accesses can be contiguous."""
         name, type_ = name_of(op), op.results[0].type
         strides = [operand.stride for operand in operands if operand.stride is not None]
         if len(strides) < len(operands):
             return None
-        stride: int | ir.Value
         if keeps_signed_value(op) and self._stays_exact(op.operands[0]):
-            stride = strides[0] if isinstance(strides[0], int) else emit.resize(strides[0], type_)
-        elif name in ("arith.addi", "arith.subi") and cannot_wrap(op):
-            stride = _combine(name, strides[0], strides[1], type_)
+            first = operands[0]
+            return Lanes(emit.resize(first.word or first.value, type_), first.stride, first.word)
+        word = types.integer(64)
+        if name in ("arith.addi", "arith.subi") and cannot_wrap(op):
+            stride = _combine(name, strides[0], strides[1], word)
         elif name == "arith.muli" and cannot_wrap(op) and any(o.is_uniform for o in operands):
             moving, factor = sorted(operands, key=lambda operand: operand.is_uniform)
             known = constant_integer(factor.value)
             assert moving.stride is not None
-            stride = _combine(name, moving.stride, factor.value if known is None else known, type_)
+            stride = _combine(name, moving.stride, factor.value if known is None else known, word)
         else:
             return None
+        if mask is not None:
+            exact = emit.value(name, [o.word or emit.to_word(o.value) for o in operands], word)
+            return Lanes(emit.resize(exact, type_), stride, exact)
         scalars = [operand.value for operand in operands]
-        return _Lanes(emit.value(name, scalars, type_, attributes_of(op)), stride)
+        return Lanes(emit.value(name, scalars, type_, attributes_of(op)), stride)
 
     def _stays_exact(self, value: ir.Value) -> bool:
         """An unsigned variable may pass the sign bit between lanes, where a signed cast jumps."""
         return "unsigned" not in self._loop.attributes or types.bit_width(value.type) == 64
 
     def _emit_lanewise(
-        self, op: ir.OpView, operands: Sequence[_Lanes], mask: ir.Value | None
+        self, op: ir.OpView, operands: Sequence[Lanes], mask: ir.Value | None
     ) -> Sequence[ir.Value]:
         name = name_of(op)
         vectors = [self._vector(operand) for operand in operands]
         if name in ("arith.index_cast", "arith.index_castui"):
             scalar = _lane_type(op.result.type)
             return [emit.resize(vectors[0], scalar, signed=name == "arith.index_cast")]
-        if name in _DIVISIONS and mask is not None and (constant_integer(vectors[1]) or 0) <= 0:
+        if name in DIVISIONS and mask is not None and (constant_integer(vectors[1]) or 0) <= 0:
             vectors[1] = emit.select(mask, vectors[1], 1)
         results = [self._wide_type(type_) for type_ in op.results.types]
         return list(emit.op(name, vectors, results, attributes_of(op)).results)
@@ -241,11 +254,10 @@ class Widener:
         self, block: ir.Block, mask: ir.Value, results: Sequence[ir.Type]
     ) -> list[ir.Value]:
         names = [name_of(op) for op in list(block.operations)[:-1]]
-        if all(_is_lanewise(name) and name not in _DIVISIONS for name in names):
+        if all(is_lanewise(name) and name not in DIVISIONS for name in names):
             return self._emit_block(block, mask)
-        kind = {"kind": emit.fixed_attribute("#vector.kind<or>")}
         return emit.if_else(
-            emit.value("vector.reduction", [mask], types.integer(1), kind),
+            any_lane(mask),
             lambda: self._emit_block(block, mask),
             lambda: [emit.constant(type_, 0) for type_ in results],
             results=results,
@@ -255,7 +267,7 @@ class Widener:
         tensor = self._get(access.tensor).value
         indices = [self._get(index) for index in access.indices]
         if access.tensor in self._private:
-            indices.append(_Lanes(emit.index(0), 1))
+            indices.append(Lanes(emit.index(0), 1))
         if not all(index.is_uniform for index in indices[:-1]):
             tensor, indices = self._flatten(tensor, indices)
         if access.mask is not None:
@@ -269,7 +281,7 @@ class Widener:
         )
         return widened.emit()
 
-    def _flatten(self, tensor: ir.Value, indices: list[_Lanes]) -> tuple[ir.Value, list[_Lanes]]:
+    def _flatten(self, tensor: ir.Value, indices: list[Lanes]) -> tuple[ir.Value, list[Lanes]]:
         """Only a last index can be a vector, so other varying ones go through a flat view."""
         placement, word = Placement.of(tensor), types.integer(64)
         base = emit.to_word(placement.offset)
@@ -287,10 +299,10 @@ class Widener:
                 if not index.is_uniform:
                     moved = _combine("arith.muli", index.stride, distance, word)
                     stride = _combine("arith.addi", stride, moved, word)
-        flat = _Lanes(base, stride)
+        flat = Lanes(base, stride)
         if scattered:
             add = functools.partial(emit.arith, "addi")
-            flat = _Lanes(functools.reduce(add, scattered, self._vector(flat)), None)
+            flat = Lanes(functools.reduce(add, scattered, self._vector(flat)), None)
         pointer = emit.value("tirx.data_pointer", [tensor], types.pointer())
         return unbounded_view(pointer, tensor.type.element_type), [flat]
 

@@ -12,7 +12,16 @@ from tirx_lowering.core import (
     pointers,
     spawn,
 )
-from tirx_lowering.cpu import forwarding, indices, parallel, unroll, vectorize
+from tirx_lowering.cpu import (
+    blocks,
+    forwarding,
+    indices,
+    parallel,
+    thread_widening,
+    unroll,
+    vectorize,
+)
+from tirx_lowering.gpu import bodies, kernels, ptx_emulation, remapping, virtual_threads
 from tirx_lowering.llvm import entries, legality, linkage
 from tirx_lowering.prepare import argument_checks, layouts, multiply_add, regions, upstream_ops
 from tirx_lowering.registry import register_pipeline
@@ -20,8 +29,27 @@ from tirx_lowering.registry import register_pipeline
 PASS_MODULES = (
     *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
+    *(kernels, remapping, bodies, virtual_threads, ptx_emulation, blocks, thread_widening),
     *(upstream_ops, forwarding, indices, entries, linkage, legality),
 )
+
+
+@register_pipeline("tirx-to-gpu")
+def to_gpu(*, fma: bool = True) -> list[str]:
+    """The part that all targets share. It leaves host code in tirx ops around `gpu.launch` ops."""
+    return [
+        "tirx-expand-upstream-ops",
+        "tirx-annotate-arguments",
+        "tirx-lower-argument-checks",
+        *["tirx-fuse-multiply-add"] * fma,
+        "tirx-lower-layouts",
+        "tirx-form-kernels",
+        "tirx-inline-into-kernels",
+        "tirx-lower-device-regions",
+        "tirx-lower-kernel-exits",
+        "tirx-synchronize-virtual-threads",
+        "tirx-place-kernel-memory",
+    ]
 
 
 @register_pipeline("tirx-to-core")
@@ -35,15 +63,14 @@ def to_core(
     """
     optimise = opt_level > 0
     return [
-        "tirx-expand-upstream-ops",
-        "tirx-annotate-arguments",
-        "tirx-lower-argument-checks",
-        "tirx-lower-device-regions",
-        *["tirx-fuse-multiply-add"] * fma,
+        *to_gpu(fma=fma),
+        "tirx-emulate-ptx",
         *["tirx-expand-min-max"] * (not min_max),
-        "tirx-lower-layouts",
-        *["tirx-forward-scalars", "cse", "tirx-linearize-indices"] * optimise,
-        *["cse", f"tirx-vectorize{{vector-bits={vector_bits}}}"] * optimise,
+        *["tirx-forward-scalars"] * optimise,
+        f"tirx-gpu-to-cpu{{vector-bits={vector_bits}}}",
+        *["cse", "tirx-linearize-indices", "cse"] * optimise,
+        f"tirx-vectorize-threads{{only-warps={not optimise}}}",
+        *[f"tirx-vectorize{{vector-bits={vector_bits}}}"] * optimise,
         "tirx-outline-parallel",
         "tirx-outline-compute-scopes",
         "tirx-lower-allocations",

@@ -3,50 +3,48 @@
 from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
+from tirx_dialect.ops.control import exit_target
 from tirx_dialect.ops.regions import is_virtual_thread
-from tirx_dialect.traversal import body_of, inline_body
+from tirx_dialect.traversal import ancestors, body_of, enclosing, find, inline_body
 from tirx_lowering.registry import register_pass
-from tirx_lowering.rewriting import apply_rules
+from tirx_lowering.rewriting import Rule, apply_rules
+
+VIRTUAL_THREADS = "tirx.virtual_threads"
+"""On a loop whose iterations are virtual threads, which barriers hold together."""
 
 
 def inline_region(op: ir.OpView) -> list[ir.Value]:
     return inline_body(body_of(op), op)
 
 
-def _refuse_gpu_code(what: str) -> CompileError:
-    return CompileError.here(f"{what} is GPU code, which cannot be compiled yet")
-
-
-def _virtual_threads_to_loop(op: ir.OpView) -> list[ir.Value]:
-    tag, extent = op.attributes["tag"].value, op.operands[0]
-    if not is_virtual_thread(tag):
-        raise _refuse_gpu_code(f"'tirx.launch_thread' with the tag '{tag}'")
+def _virtual_threads_to_loop(op: ir.OpView) -> list[ir.Value] | None:
+    if not is_virtual_thread(op.attributes["tag"].value):
+        return None
+    for exit_op in find(op, "tirx.break", "tirx.continue"):
+        if exit_target(exit_op) in set(ancestors(op)):
+            raise CompileError.at(exit_op.location, "a thread cannot leave a loop around it")
+    extent = op.operands[0]
     bounds = [emit.constant(extent.type, 0), extent, emit.constant(extent.type, 1)]
-    loop = emit.op("tirx.for", bounds, (), {"kind": "serial"}, regions=1)
-    body_of(op).append_to(loop.regions[0])
+    in_kernel = enclosing(op, "gpu.launch") is not None
+    attributes = {"kind": "unrolled" if in_kernel else "serial", VIRTUAL_THREADS: in_kernel}
+    body_of(op).append_to(emit.op("tirx.for", bounds, (), attributes, regions=1).regions[0])
     return []
 
 
-def _refuse_device_entry(op: ir.OpView) -> None:
-    raise _refuse_gpu_code("'tirx.device_entry'")
-
-
-def _refuse_thread_binding(op: ir.OpView) -> None:
-    if "annotations" in op.attributes and "thread_binding" in op.attributes["annotations"]:
-        raise _refuse_gpu_code("a loop with a thread binding")
+def _inline_in_kernel(op: ir.OpView) -> list[ir.Value] | None:
+    return None if enclosing(op, "gpu.launch") is None else inline_region(op)
 
 
 @register_pass("tirx-lower-device-regions")
 def lower_device_regions(module: ir.OpView) -> None:
-    """Inline `device_scope` and `device_context`, and run virtual threads as a serial loop.
+    """Inline `device_scope` and `device_context`, and make virtual threads a loop.
 
-    Real GPU threads are refused.
+    A `compute_scope` in a kernel is inlined too.
     """
-    rules = {
+    rules: dict[str, Rule] = {
+        "tirx.compute_scope": _inline_in_kernel,
         "tirx.device_context": inline_region,
         "tirx.device_scope": inline_region,
         "tirx.launch_thread": _virtual_threads_to_loop,
-        "tirx.device_entry": _refuse_device_entry,
-        "tirx.for": _refuse_thread_binding,
     }
     apply_rules(module, rules)

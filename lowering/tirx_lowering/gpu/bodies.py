@@ -1,0 +1,149 @@
+"""Making a kernel's body self-contained: no calls, no early exits, its shared tensors on top."""
+
+import functools
+
+from tirx_dialect import emit, symbols
+from tirx_dialect.bindings import ir
+from tirx_dialect.errors import CompileError
+from tirx_dialect.ops.control import exit_target
+from tirx_dialect.ops.warps import WARP_OPS
+from tirx_dialect.traversal import (
+    ancestors,
+    attribute_value,
+    body_of,
+    descendants,
+    enclosing,
+    find,
+    inline_body,
+    name_of,
+)
+from tirx_lowering.core.exits import FunctionExits
+from tirx_lowering.gpu.cells import Cell, for_to_while
+from tirx_lowering.gpu.host_values import HostValues, adopt_allocations
+from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, SHARED_SCOPES, use_position_ops
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import apply_rules, replace
+
+MAX_INLINED_OPS = 200_000
+_HOST_ONLY = (
+    *("gpu.launch", "tirx.call_packed", "tirx.cpu_parallel_barrier", "tirx.device_entry"),
+    *("tirx.parallel_launch", "tirx.rethrow", "tirx.static_handle"),
+)
+_KERNEL_ONLY = (*PER_THREAD, *PER_BLOCK, *WARP_OPS, "gpu.barrier", "tirx.thread_return")
+
+
+class _Inliner:
+    def __init__(self, module: ir.OpView) -> None:
+        self._functions = symbols.function_table(module)
+        self._budget = MAX_INLINED_OPS
+        self.inlined: set[str] = set()
+
+    def inline_calls(self, root: ir.OpView, callers: tuple[str, ...] = ()) -> None:
+        for call in find(root, "func.call"):
+            name = symbols.callee_name(call)
+            if symbols.is_declaration(callee := self._functions[name]):
+                continue
+            if name in callers or len(callee.regions[0].blocks) > 1:
+                raise CompileError.at(
+                    call.location, f"a kernel cannot call '{name}', which is recursive"
+                )
+            copy = callee.clone(ip=False)
+            self._budget -= len(descendants(copy))
+            if self._budget < 0:
+                raise CompileError.at(
+                    call.location, f"the kernels' helpers come to more than {MAX_INLINED_OPS} ops"
+                )
+            self.inline_calls(copy, (*callers, name))
+            site = call.parent.opview if call.parent.name == "tirx.call" else call
+            replace(site, inline_body(body_of(copy), site, *call.operands))
+            copy.erase()
+            self.inlined.add(name)
+
+    def drop_unused(self, module: ir.OpView) -> None:
+        """Erase the inlined helpers that nothing calls now, and then those that only they did."""
+        while unused := self.inlined - set(map(symbols.callee_name, find(module, "func.call"))):
+            self.inlined -= unused
+            for function in [self._functions[name] for name in unused]:
+                if not symbols.is_entry(function):
+                    function.erase()
+
+
+@register_pass("tirx-inline-into-kernels")
+def inline_into_kernels(module: ir.OpView) -> None:
+    """Inline every function of the module that a kernel calls, and drop those no longer used.
+
+    A recursive helper is refused, as are host ops in a kernel and a thread's ops outside one.
+    """
+    launches = find(module, "gpu.launch")
+    if launches:
+        inliner = _Inliner(module)
+        for launch in launches:
+            inliner.inline_calls(launch)
+        inliner.drop_unused(module)
+    for launch in find(module, "gpu.launch"):
+        for op in find(launch, *_HOST_ONLY):
+            raise CompileError.at(op.location, f"'{name_of(op)}' cannot run inside a kernel")
+    for op in find(module, *_KERNEL_ONLY):
+        if enclosing(op, "gpu.launch", "gpu.func") is None:
+            raise CompileError.at(op.location, f"'{name_of(op)}' can only run inside a kernel")
+
+
+def _end_thread_instead(launch: ir.OpView, op: ir.OpView) -> list[ir.Value] | None:
+    if launch in ancestors(exit_target(op)):
+        return None
+    if name_of(op) != "tirx.return":
+        raise CompileError.here("a thread cannot leave a loop of the host")
+    return list(emit.op("tirx.thread_return").results)
+
+
+def _new_cell(launch: ir.OpView, type_: ir.Type) -> Cell:
+    with ir.InsertionPoint.at_block_begin(body_of(launch)):
+        return Cell(type_)
+
+
+def _run_in_order(loop: ir.OpView) -> None:
+    if loop.attributes["kind"].value == "parallel":
+        loop.attributes["kind"] = emit.attribute("serial")
+
+
+@register_pass("tirx-lower-kernel-exits")
+def lower_kernel_exits(module: ir.OpView) -> None:
+    """Replace the early exits in each kernel by flags, as `tirx-lower-exits` does for functions.
+
+    `tirx.thread_return`, and a `tirx.return` from the host function, end only the thread. The flags
+    are private tensors and the loops stay tirx loops. A parallel loop in a kernel becomes serial.
+    """
+    for launch in find(module, "gpu.launch"):
+        with launch.location:
+            use_position_ops(launch)
+            exits = ("tirx.break", "tirx.continue", "tirx.return")
+            rules = dict.fromkeys(exits, functools.partial(_end_thread_instead, launch))
+            apply_rules(launch, {**rules, "tirx.for": _run_in_order})
+            FunctionExits(launch, functools.partial(_new_cell, launch), for_to_while).lower()
+
+
+@register_pass("tirx-place-kernel-memory")
+def place_kernel_memory(module: ir.OpView) -> None:
+    """Put each kernel's shared tensors at the top of its body, with sizes that the host computes.
+
+    Local and shared tensors that are declared outside a kernel and used only by it move in.
+    """
+    for launch in find(module, "gpu.launch"):
+        with launch.location:
+            adopt_allocations(launch)
+        host = HostValues(launch)
+        for alloc in reversed(find(launch, "tirx.alloc")):
+            scope = attribute_value(alloc.attributes, "scope")
+            if scope == "warp":
+                raise CompileError.at(
+                    alloc.location, "a kernel cannot have a tensor of scope 'warp'"
+                )
+            for position, size in enumerate(alloc.operands):
+                if (outside := host.get(size)) is None:
+                    raise CompileError.at(
+                        alloc.location,
+                        "a kernel's tensor needs a size that is known before it starts",
+                    )
+                alloc.operands[position] = outside
+            if scope in SHARED_SCOPES and alloc != (first := body_of(launch).operations[0]):
+                alloc.move_before(first)

@@ -1,0 +1,44 @@
+"""Renaming thread axes."""
+
+from tirx_dialect import emit
+from tirx_dialect.bindings import ir
+from tirx_dialect.errors import CompileError
+from tirx_dialect.ops.regions import is_virtual_thread
+from tirx_dialect.traversal import ancestors, as_dict, find, name_of
+from tirx_lowering.registry import PipelineError, register_pass
+
+
+def _tag_of(op: ir.OpView) -> str:
+    held = op.attributes.get("tag") or as_dict(op.attributes.get("annotations")).get(
+        "thread_binding"
+    )
+    return str(held.value) if isinstance(held, ir.StringAttr) else ""
+
+
+@register_pass("tirx-remap-thread-axes")
+def remap_thread_axes(module: ir.OpView, *, map: str = "") -> None:
+    """Give threads other tags, as in `map=threadIdx.x=threadIdx.y,threadIdx.y=threadIdx.x`.
+
+    All the pairs apply at once, to each `launch_thread` and thread-bound loop. A nest in which two
+    tags would become one is refused.
+    """
+    pairs = [pair.partition("=") for pair in map.split(",") if pair]
+    if not all(old and new for old, _, new in pairs):
+        raise PipelineError(f"'map' takes OLD=NEW pairs with commas between, not '{map}'")
+    renamed = {old: new for old, _, new in pairs}
+    tagged = {
+        op: tag for op in find(module, "tirx.launch_thread", "tirx.for") if (tag := _tag_of(op))
+    }
+    for op, old in tagged.items():
+        new = renamed.get(old, old)
+        for outer in filter(None, (tagged.get(outer) for outer in ancestors(op))):
+            if outer != old and renamed.get(outer, outer) == new and not is_virtual_thread(new):
+                raise CompileError.at(op.location, f"'{outer}' and '{old}' would both be '{new}'")
+    for op, old in tagged.items():
+        if name_of(op) == "tirx.for":
+            hints = as_dict(op.attributes["annotations"]) | {
+                "thread_binding": renamed.get(old, old)
+            }
+            op.attributes["annotations"] = emit.attribute(hints)
+        else:
+            op.attributes["tag"] = emit.attribute(renamed.get(old, old))

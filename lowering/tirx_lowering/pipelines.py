@@ -16,6 +16,7 @@ from tirx_lowering.cpu import (
     blocks,
     forwarding,
     indices,
+    masked_stores,
     parallel,
     thread_widening,
     unroll,
@@ -30,7 +31,7 @@ PASS_MODULES = (
     *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
     *(kernels, remapping, bodies, virtual_threads, ptx_emulation, blocks, thread_widening),
-    *(upstream_ops, forwarding, indices, entries, linkage, legality),
+    *(upstream_ops, forwarding, indices, masked_stores, entries, linkage, legality),
 )
 
 
@@ -95,6 +96,7 @@ def core_to_llvm() -> list[str]:
         "tirx-check-core",
         "tirx-add-entry-points",
         "tirx-prepare-linkage",
+        "tirx-protect-masked-stores",
         "convert-scf-to-cf",
         "convert-vector-to-llvm",
         "convert-to-llvm",

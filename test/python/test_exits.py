@@ -1,14 +1,13 @@
 """Break, continue, return and failed asserts, however many and however deep."""
 
 import contextlib
-import mmap
-import pathlib
 import sys
 
 import numpy as np
 import pytest
 
 import tirx_mlir
+from processes import memory_megabytes
 from scripts import core_text, define
 
 
@@ -81,9 +80,6 @@ def main(divisor: T.int32):
 def test_heap_tensors_are_freed_by_every_exit(count):
     main = tirx_mlir.compile(many_exits(count), opt_level=0)["main"]
 
-    def mapped_pages():
-        return int(pathlib.Path("/proc/self/statm").read_text().split()[0])
-
     def leave_each_way():
         for step in range(count):
             with contextlib.suppress(RuntimeError):
@@ -91,6 +87,6 @@ def test_heap_tensors_are_freed_by_every_exit(count):
 
     elements = 1 << 25
     leave_each_way()
-    before = mapped_pages()
+    before, _ = memory_megabytes()
     leave_each_way()
-    assert (mapped_pages() - before) * mmap.PAGESIZE < 4 * elements
+    assert memory_megabytes()[0] - before < 4 * elements / 2**20

@@ -78,3 +78,54 @@ def test_an_unsigned_index_wraps_between_lanes():
     body = "for v in T.vectorized(T.uint8(0), T.uint8(16)):\n    b[v] = a[v + T.uint8(250)]"
     run_at_all_levels(kernel(body), a, b, m, n)
     np.testing.assert_array_equal(b[:16], np.roll(a, 6)[:16])
+
+
+@pytest.mark.parametrize("factor", ["2000000000", "(n * 50000000)"])
+def test_overflow_in_a_lane_that_is_switched_off_does_no_harm(factor):
+    a, b, m, n = arguments()
+    body = (
+        "for v in T.vectorized(8):\n    if v == 5:\n"
+        f"        b[v] = (v - 5) * {factor} + 3\n"
+        f"        m[0, v] = a[(v - 5) * {factor} + 3]\n"
+        f"        m[1, v] = T.Cast('int32', T.Cast('int64', (v - 5) * {factor}) >> 32)"
+    )
+    run_at_all_levels(kernel(body), a, b, m, n)
+    assert (b[5], m[0, 5], m[1, 5]) == (3, a[3], 0)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float64"])
+def test_columns_of_symbolic_shape_are_masked_for_each_element_size(dtype):
+    program = define(f"""
+rows, columns = T.Var("rows", "int32"), T.Var("columns", "int32")
+
+@T.function
+def main(a: T.Tensor((rows, columns), "{dtype}"), b: T.Tensor((columns, rows), "{dtype}")):
+    for j in range(columns):
+        for i in T.vectorized(rows):
+            if (i + j) % 3 != 0:
+                b[j, i] = a[rows - 1 - i, j]
+""")
+    a = np.random.default_rng(0).integers(0, 3, (71, 5)).astype(dtype)
+    b = np.zeros((5, 71), dtype)
+    assert "vector.gather" in core_text(program)
+    run_at_all_levels(program, a, b)
+    np.testing.assert_array_equal(b, a[::-1].T * (np.indices(b.shape).sum(0) % 3 != 0))
+
+
+@pytest.mark.parametrize("count", [8, 13, 16, 64, 129])
+@pytest.mark.parametrize(
+    "wide, narrow", [("int64", "int32"), ("int32", "int8"), ("int32", "int16")]
+)
+def test_a_narrowed_store_of_one_lane_spares_its_neighbours(wide, narrow, count):
+    program = define(f"""
+@T.function
+def main(a: T.Tensor((160,), "{wide}"), b: T.Tensor((2, 160), "{narrow}")):
+    for v in T.vectorized({count}):
+        b[0, v] = T.Cast("{narrow}", a[v] >> 3)
+    for v in T.vectorized({count}):
+        if v == 5:
+            b[1, v] = T.Cast("{narrow}", a[v] * v >> 3)
+""")
+    b = np.full((2, 160), -1, narrow)
+    run_at_all_levels(program, np.full(160, 8, wide), b)
+    assert b.tolist() == [[1] * count + [-1] * (160 - count), [-1] * 5 + [5] + [-1] * 154]

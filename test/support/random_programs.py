@@ -215,7 +215,7 @@ class Generator:
         if not scope.lane and self.chance(0.1):
             return [
                 Code("with T.compute_scope('part'):", "if True:"),
-                *self.block(scope.but(exits=())),
+                *self.block(scope),
             ]
         if scope.shared and not scope.lane and self.chance(0.2):
             return self.parallel_loops(scope)
@@ -254,9 +254,7 @@ class Generator:
 
     def for_loop(self, scope, kind):
         is_vector = kind == "vectorized"
-        counts = (
-            [0, 1, 2, 3, 4, 4, 7, 8, 8, 8, 13, 16, 16, 33, 70, 70] if is_vector else [0, 1, 2, 3, 4]
-        )
+        counts = [0, 1, 2, 3, 4] + [4, 7, 8, 8, 8, 13, 16, 16, 33, 65, 70] * is_vector
         line, counter = self.header(kind, self.rng.choice(counts))
         inner = scope.but(
             counters=(*scope.counters, counter),

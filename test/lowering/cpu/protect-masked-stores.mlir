@@ -1,0 +1,13 @@
+// RUN: tirx-opt %s --tirx-protect-masked-stores | FileCheck %s
+
+// CHECK-LABEL: func.func @only_narrow_integers_gain_a_use
+// CHECK:         vector.maskedstore {{.+}}, %[[BYTES:[a-z0-9]+]] : memref<8xi8>
+// CHECK-NEXT:    llvm.call_intrinsic "llvm.fake.use"(%[[BYTES]])
+// CHECK-NEXT:    vector.maskedstore
+// CHECK-NEXT:    return
+func.func @only_narrow_integers_gain_a_use(%a: memref<8xi8>, %b: memref<8xf32>, %at: index,
+    %mask: vector<8xi1>, %bytes: vector<8xi8>, %floats: vector<8xf32>) {
+  vector.maskedstore %a[%at], %mask, %bytes : memref<8xi8>, vector<8xi1>, vector<8xi8>
+  vector.maskedstore %b[%at], %mask, %floats : memref<8xf32>, vector<8xi1>, vector<8xf32>
+  return
+}

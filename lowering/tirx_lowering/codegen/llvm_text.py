@@ -15,6 +15,22 @@ _TOKEN = re.compile(
 _LOOP_HINT = re.compile(
     r'^(!\d+ = !\{!"llvm\.loop\.(?:vectorize|distribute))\.(en|dis)able"\}', re.M
 )
+_ROUND_TO_BFLOAT16 = """
+define weak hidden bfloat @__truncsfbf2(float %value) nounwind {
+  %bits = bitcast float %value to i32
+  %high = lshr i32 %bits, 16
+  %odd = and i32 %high, 1
+  %half = add i32 %odd, 32767
+  %nudged = add i32 %bits, %half
+  %rounded = lshr i32 %nudged, 16
+  %quiet = or i32 %high, 64
+  %is_nan = fcmp uno float %value, %value
+  %code = select i1 %is_nan, i32 %quiet, i32 %rounded
+  %narrow = trunc i32 %code to i16
+  %result = bitcast i16 %narrow to bfloat
+  ret bfloat %result
+}
+"""
 
 
 def _special_bits(literal: str, exponent_bits: int, mantissa_bits: int) -> int:
@@ -71,3 +87,11 @@ def downgrade(text: str) -> str:
         lambda hint: f'{hint[1]}.enable", i1 {str(hint[2] == "en").lower()}}}', text
     )
     return "\n".join(map(_downgrade_line, text.split("\n")))
+
+
+def with_builtins(text: str, triple: str) -> str:
+    """`text` and the function that x86 code calls when it merely selects or moves a bfloat16.
+
+    Only recent versions of libgcc have that function.
+    """
+    return text + _ROUND_TO_BFLOAT16 if "bfloat" in text and triple.startswith("x86") else text

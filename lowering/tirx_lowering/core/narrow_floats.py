@@ -54,6 +54,8 @@ def _next_after(start: ir.Value, target: ir.Value) -> ir.Value:
     rises = emit.compare("olt", origin, goal)
     outward = emit.compare("eq", rises, emit.compare("ogt", origin, 0.0))
     stepped = emit.select(outward, emit.arith("addi", code, 1), emit.arith("subi", code, 1))
+    if str(scalar).endswith("FNUZ"):
+        stepped = emit.select(emit.compare("eq", stepped, 0x80), 0, stepped)  # -0 would be NaN.
     tiniest = emit.select(rises, emit.constant(code.type, 1), (1 << scalar.width - 1) + 1)
     stepped = emit.select(emit.compare("oeq", origin, 0.0), tiniest, stepped)
     moved = emit.convert("bitcast", stepped, scalar)

@@ -139,6 +139,8 @@ def cast(operand: Expr, dtype: DType) -> Expr:
         address = reinterpret(operand, UINT64) if source.is_handle else cast(operand, UINT64)
         return reinterpret(address, dtype) if dtype.is_handle else cast(address, dtype)
     if dtype.is_bool:
+        if source.scalar == "float8_e8m0fnu":
+            return constant(dtype, True)  # This format has no zero.
         return compare("ne", operand, constant(source, 0))
     scalar = types.element(dtype.type)
     if not source.is_float and not dtype.is_float:
@@ -155,10 +157,13 @@ def cast(operand: Expr, dtype: DType) -> Expr:
 
 
 def reinterpret(operand: Expr, dtype: DType) -> Expr:
-    """The same bits as another dtype. A bool counts as its byte in memory."""
+    """The same bits as another dtype. A bool counts as one bit if that fits, or else as a byte."""
     source = operand.dtype
     if source == dtype:
         return operand
+    bools, packed = (source, dtype) if source.is_bool else (dtype, source)
+    if bools.is_bool and packed.is_integer and bools.lanes == 8 * packed.byte_size:
+        return _regroup(operand, dtype)
     if source.byte_size != dtype.byte_size:
         raise CompileError.here(f"cannot reinterpret {source} as {dtype}, which has another size")
     if source.is_bool:
@@ -173,6 +178,10 @@ def reinterpret(operand: Expr, dtype: DType) -> Expr:
         return Expr(operand.value, dtype)
     if source.lanes == dtype.lanes:
         return Expr(emit.value("arith.bitcast", [operand.value], dtype.type), dtype)
+    return _regroup(operand, dtype)
+
+
+def _regroup(operand: Expr, dtype: DType) -> Expr:
     vector_type = ir.VectorType.get([dtype.lanes], types.element(dtype.type))
     vector = emit.value("vector.bitcast", [emit.as_vector(operand.value)], vector_type)
     return Expr(vector if dtype.lanes > 1 else emit.extract(vector, 0), dtype)

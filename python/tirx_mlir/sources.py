@@ -63,12 +63,11 @@ def _run_python(path: Path) -> dict[str, object]:
     try:
         return runpy.run_path(str(path), run_name=path.stem)
     except SyntaxError as error:
-        raise CompileError(
-            f"{error.filename}:{error.lineno}:{error.offset or 1}: error: {error.msg}"
-        ) from None
-    except Exception as error:
+        place = f"{error.filename or path}:{error.lineno or 1}:{error.offset or 1}"
+        raise CompileError(f"{place}: error: {error.msg}") from None
+    except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        place = f"{path}:{frames[-1].lineno}:{(frames[-1].colno or 0) + 1}" if frames else path
+        place = f"{path}:{frames[-1].lineno}:{(frames[-1].colno or 0) + 1}" if frames else str(path)
         raise CompileError(f"{place}: error: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(str(path.absolute().parent))

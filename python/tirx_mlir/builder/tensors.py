@@ -4,15 +4,16 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.dtype import BOOL, HANDLE, DType
+from tirx_dialect.dtype import BOOL, HANDLE, INT64, DType
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.access import Access
 from tirx_dialect.tirx import TiledType
-from tirx_lowering.addressing import Number, add, multiply
-from tirx_mlir.builder.expressions import Expr, as_index, broadcast, cast
+from tirx_lowering.addressing import Number, Placement, add, element_bytes, multiply
+from tirx_mlir.builder.expressions import Expr, as_index, broadcast, cast, constant
 
 _DEFAULT_ALIGNMENT = 64
 MAX_ELEMENTS = 1 << 56
@@ -194,3 +195,44 @@ def from_argument(argument: ir.Value, spec: TensorSpec, name: str) -> Tensor:
                 f"the tiled layout of '{name}' must be constant and fit in its shape's elements"
             )
     return plain if spec.shape and spec.tiling is None else view(plain.data(), spec, name)
+
+
+def as_argument(tensor: Tensor, wanted: ir.Type, name: str) -> ir.Value:
+    """A tensor as the memref that the parameter `name` takes, with the same elements.
+
+    Sizes and strides that may differ from the parameter's are checked at run time.
+    """
+    if tensor.value.type == wanted:
+        return tensor.value
+    if isinstance(tensor.value.type, TiledType):
+        return emit.value("tirx.view", [tensor.data().value], wanted)
+    geometry, have = types.geometry(wanted), Placement.of(tensor.value)
+    start = tensor.address([constant(INT64, 0)] * tensor.rank).value
+    if geometry.offset:
+        start = emit.offset_pointer(start, -geometry.offset * element_bytes(wanted))
+    if not tensor.rank:
+        return emit.value("tirx.view", [start], wanted)
+    pairs = list(zip(geometry.sizes, have.sizes, strict=True))
+    if not geometry.row_major:
+        pairs += [*zip(geometry.strides, have.strides, strict=True), (geometry.offset, 0)]
+    dynamic: list[Any] = [actual for known, actual in pairs if known is None]
+    want, problem = Placement.filled(wanted, dynamic), f"'{name}' takes another shape or layout"
+    for actual, needed in zip(have.sizes, want.sizes, strict=True):
+        _require_equal(actual, needed, problem)
+    if not (geometry.row_major and types.geometry(tensor.value.type).row_major):
+        for actual, needed, size in zip(have.strides, want.strides, have.sizes, strict=True):
+            _require_equal(actual, needed, problem, elements=size)
+    return emit.value("tirx.view", [start, *map(emit.to_index, dynamic)], wanted)
+
+
+def _require_equal(actual: Number, needed: Number, problem: str, elements: Number = 2) -> None:
+    """Require it of two sizes, or of two strides of an axis with more than one of `elements`."""
+    if actual is needed or (isinstance(elements, int) and elements < 2):
+        return
+    if isinstance(actual, int) and isinstance(needed, int) and isinstance(elements, int):
+        if actual != needed:
+            raise CompileError.here(problem)
+        return
+    same = emit.compare("eq", emit.to_index(actual), emit.to_index(needed))
+    holds = emit.arith("ori", same, emit.compare("slt", emit.to_index(elements), 2))
+    emit.op("tirx.assert", [holds], (), {"kind": "ValueError", "message": [problem]})

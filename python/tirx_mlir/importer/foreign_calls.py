@@ -54,7 +54,8 @@ def _effect(call: Node) -> str:
     return "pure" if "pure" in short_name(call) else "update_state"
 
 
-@operator("tirx.call_extern", "tirx.call_pure_extern")
+@operator("tirx.call_extern")
+@operator("tirx.call_pure_extern", stateless=True)
 def _call_extern(reader: Reader, call: Node) -> Item:
     name, dtype = reader.text(call.args[0]), dtype_of(call.ty)
     if reader.program.defines(name):
@@ -67,7 +68,8 @@ def _call_extern(reader: Reader, call: Node) -> Item:
     )
 
 
-@operator("tirx.call_llvm_intrin", "tirx.call_llvm_pure_intrin")
+@operator("tirx.call_llvm_intrin")
+@operator("tirx.call_llvm_pure_intrin", stateless=True)
 def _call_intrinsic(reader: Reader, call: Node) -> Item:
     try:
         # The program holds a number that only the LLVM inside TVM can turn back into a name.

@@ -27,6 +27,11 @@ def operator(*names: str, stateless: bool = False) -> Callable[[Handled], Handle
     return handles(*names, table=OPERATORS)
 
 
+def handler_of(name: str) -> Handler | None:
+    """An operator's own handler, or the one for its whole family, such as `tirx.ptx.*`."""
+    return OPERATORS.get(name) or OPERATORS.get(name.rpartition(".")[0] + ".*")
+
+
 def short_name(call: Node) -> str:
     return str(call.op.name).partition(".")[2]
 
@@ -41,7 +46,7 @@ def _call(reader: Reader, node: Node) -> Item:
         name, item = "", call_function(reader, str(node.op.name_hint), list(node.args))
     elif kind(node.op) != "ir.Op":
         raise CompileError.here("only an operator or a function of the module can be called")
-    elif (handler := OPERATORS.get(name := str(node.op.name))) is None:
+    elif (handler := handler_of(name := str(node.op.name))) is None:
         raise CompileError.here(
             f"'{name}' is not supported: {reason_for_refusing(name) or 'it is unknown'}"
         )
@@ -52,33 +57,16 @@ def _call(reader: Reader, node: Node) -> Item:
     return item
 
 
-def _as_memref(reader: Reader, item: Item, parameter: Node, wanted: ir.Type) -> ir.Value:
-    expected = TensorType.of(parameter.ty)
+def _as_memref(item: Item, parameter: Node, wanted: ir.Type) -> ir.Value:
+    expected, name = TensorType.of(parameter.ty), str(parameter.name)
     if isinstance(item, Expr) and wanted.has_static_shape and expected.strides is None:
         return emit.value("tirx.view", [calls.offset_pointer(item, 0).value], wanted)
-    if not isinstance(item, Tensor) or (item.dtype, item.rank) != (
-        expected.dtype,
-        len(expected.shape),
-    ):
-        raise CompileError.here(
-            f"'{parameter.name}' takes a {expected.dtype} tensor of rank {len(expected.shape)}"
-        )
+    rank = len(expected.shape)
+    if not isinstance(item, Tensor) or (item.dtype, item.rank) != (expected.dtype, rank):
+        raise CompileError.here(f"'{name}' takes a {expected.dtype} tensor of rank {rank}")
     if isinstance(item.value.type, TiledType) != (expected.tile_extents is not None):
-        raise CompileError.here(f"'{parameter.name}' takes a tensor of another layout")
-    if isinstance(item.value.type, TiledType) or not item.rank:
-        start = item.data() if item.rank else item.address([])
-        return emit.value("tirx.view", [start.value], wanted)
-    if item.value.type == wanted:
-        return item.value
-    have, want = types.geometry(item.value.type), types.geometry(wanted)
-    pairs = zip(
-        (*have.sizes, *have.strides, have.offset),
-        (*want.sizes, *want.strides, want.offset),
-        strict=True,
-    )
-    if any(None not in pair and pair[0] != pair[1] for pair in pairs):
-        raise CompileError.here(f"'{parameter.name}' takes a tensor of another shape or layout")
-    return emit.value("memref.cast", [item.value], wanted)
+        raise CompileError.here(f"'{name}' takes a tensor of another layout")
+    return tensors.as_argument(item, wanted, name)
 
 
 def call_function(reader: Reader, name: str, arguments: list[Node]) -> Item:
@@ -90,7 +78,7 @@ def call_function(reader: Reader, name: str, arguments: list[Node]) -> Item:
             f"'{name}' takes {len(node.params)} arguments, got {len(arguments)}"
         )
     operands = [
-        _as_memref(reader, reader.item(argument), parameter, wanted)
+        _as_memref(reader.item(argument), parameter, wanted)
         if isinstance(wanted, ir.MemRefType)
         else build.cast(reader.value(argument), reader.dtype(parameter)).value
         for argument, parameter, wanted in zip(
@@ -140,7 +128,7 @@ def _if_then_else(reader: Reader, call: Node) -> Expr:
 
     def side(position: int) -> Callable[[], Expr]:
         def evaluate() -> Expr:
-            with reader.scope():
+            with reader.region():
                 return reader.value(call.args[position])
 
         return evaluate

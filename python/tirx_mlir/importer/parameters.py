@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.dtype import INT64
+from tirx_dialect.dtype import BOOL, INT64
 from tirx_dialect.errors import CompileError
-from tirx_lowering.addressing import Placement
+from tirx_lowering.addressing import Number, Placement
 from tirx_mlir.builder import tensors
 from tirx_mlir.builder.expressions import Expr, binary, compare, constant, select
 from tirx_mlir.importer.expressions import ARITHMETIC
@@ -23,6 +23,18 @@ class Parameter:
     type: ir.Type
     attributes: dict[str, object]
     tensor: TensorType | None = None
+
+
+@dataclass
+class _Equation:
+    """An extent of a parameter's type that is not constant, with what the argument has there."""
+
+    parameter: Parameter
+    argument: ir.Value
+    extent: Node
+    actual: Expr
+    silent: Sequence[ir.Value] = ()
+    """The conditions on which `actual` means nothing, as for the stride of a single row."""
 
 
 def describe(reader: Reader, variable: Node) -> Parameter:
@@ -71,8 +83,12 @@ def _is_solvable(reader: Reader, extent: Node) -> bool:
     return True
 
 
-def _solve(reader: Reader, extent: Node, actual: Expr) -> tuple[Node, Expr]:
-    """The one unknown of an extent, and its value if any value fits. `tirx.expect` checks that."""
+def _solve(reader: Reader, equation: _Equation) -> tuple[Expr, list[ir.Value]]:
+    """The value of the one unknown, if any fits, and the conditions on which any value would.
+
+    `tirx.expect` checks later that it does fit.
+    """
+    extent, actual, silent = equation.extent, equation.actual, list(equation.silent)
     while (described := kind(extent)) != "ir.Var":
         if described == "prim.Cast":
             extent = extent.value
@@ -80,54 +96,82 @@ def _solve(reader: Reader, extent: Node, actual: Expr) -> tuple[Node, Expr]:
         is_left = bool(_unknowns(reader, extent.a))
         other = widened(reader, extent.b if is_left else extent.a)
         if described == "prim.Mul":
-            is_zero = compare("eq", other, constant(INT64, 0))
-            actual = binary("div", actual, select(is_zero, constant(INT64, 1), other))
+            if not other.known:
+                is_zero = compare("eq", other, constant(INT64, 0))
+                other = select(is_zero, constant(INT64, 1), other)
+                silent.append(is_zero.value)
+            actual = binary("div", actual, other)
         elif described == "prim.Add":
             actual = binary("sub", actual, other)
         else:
             actual = binary("add", actual, other) if is_left else binary("sub", other, actual)
         extent = extent.a if is_left else extent.b
-    return extent, actual
+    return actual, silent
 
 
-def _equations(argument: ir.Value, tensor: TensorType) -> Iterator[tuple[Node, Expr]]:
-    """Each extent of a parameter's type that is not constant, with what the argument has there."""
+def _equations(parameter: Parameter, argument: ir.Value) -> Iterator[_Equation]:
+    if (tensor := parameter.tensor) is None:
+        return
+    sizes: list[Number] = []
+    for axis, size in enumerate(tensor.shape):
+        if kind(size) == "ir.IntImm":
+            sizes.append(int(size.value))
+        else:
+            sizes.append(emit.value("memref.dim", [argument, emit.index(axis)], types.index()))
+            yield _Equation(parameter, argument, size, Expr(emit.to_word(sizes[-1]), INT64))
+    if tensor.strides is None or tensor.tile_extents is not None:
+        return
     placement, lanes = Placement.of(argument), tensor.dtype.lanes
-    pairs = [(size, actual, 1) for size, actual in zip(tensor.shape, placement.sizes, strict=False)]
-    if tensor.strides is not None and tensor.tile_extents is None:
-        spacings = zip(
-            [*tensor.strides, tensor.offset],
-            [*placement.strides[: len(tensor.shape)], placement.offset],
-            strict=True,
-        )
-        pairs += [(extent, actual, lanes) for extent, actual in spacings]
-    for extent, actual, scale in pairs:
+    spacings = [
+        *zip(tensor.strides, placement.strides, sizes, strict=False),
+        (tensor.offset, placement.offset, 2),
+    ]
+    for extent, actual, count in spacings:
         if extent is not None and kind(extent) != "ir.IntImm":
             word = emit.to_word(actual)
-            yield extent, Expr(word if scale == 1 else emit.arith("divsi", word, scale), INT64)
+            elements = Expr(word if lanes == 1 else emit.arith("divsi", word, lanes), INT64)
+            is_stepped = isinstance(count, int) and count > 1
+            silent = [] if is_stepped else [emit.compare("sle", emit.to_index(count), 1)]
+            yield _Equation(parameter, argument, extent, elements, silent)
+
+
+def _first_telling(reader: Reader, equations: Sequence[_Equation]) -> Expr:
+    """What the first equation says of its unknown, or the next one where the first is silent."""
+    solutions = []
+    for equation in equations:
+        with equation.parameter.location:
+            solutions.append(_solve(reader, equation))
+        if not solutions[-1][1]:
+            break
+    solved, _ = solutions.pop()
+    for earlier, silent in reversed(solutions):
+        for condition in silent:
+            earlier = select(Expr(condition, BOOL), solved, earlier)
+        solved = earlier
+    return solved
 
 
 def _define_symbols(reader: Reader, pairs: Sequence[tuple[Parameter, ir.Value]]) -> None:
-    pending = []
+    pending: list[_Equation] = []
     for parameter, argument in pairs:
-        if parameter.tensor is not None:
-            with parameter.location:
-                pending += [
-                    (parameter, argument, *pair) for pair in _equations(argument, parameter.tensor)
-                ]
-    while pending := [equation for equation in pending if _unknowns(reader, equation[2])]:
-        solvable = [equation for equation in pending if _is_solvable(reader, equation[2])]
+        with parameter.location:
+            pending += _equations(parameter, argument)
+    while pending := [equation for equation in pending if _unknowns(reader, equation.extent)]:
+        solvable: dict[int, list[_Equation]] = {}
+        for equation in pending:
+            if _is_solvable(reader, equation.extent):
+                unknown = identity(_unknowns(reader, equation.extent)[0])
+                solvable.setdefault(unknown, []).append(equation)
         if not solvable:
-            parameter, _, extent, _ = pending[0]
-            name = _unknowns(reader, extent)[0].name
-            problem = f"cannot tell '{name}' from the extent '{extent_text(extent)}'"
-            raise CompileError.at(parameter.location, f"{problem}; pass it as a parameter")
-        # A product tells nothing of one factor when the other is zero, so others go first.
-        solvable.sort(key=lambda equation: kind(equation[2]) == "prim.Mul")
-        for parameter, argument, extent, actual in solvable:
-            if _is_solvable(reader, extent):
-                with parameter.location:
-                    _define_symbol(reader, argument, *_solve(reader, extent, actual))
+            stuck = pending[0]
+            name = _unknowns(reader, stuck.extent)[0].name
+            problem = f"cannot tell '{name}' from the extent '{extent_text(stuck.extent)}'"
+            raise CompileError.at(stuck.parameter.location, f"{problem}; pass it as a parameter")
+        for equations in solvable.values():
+            first = equations[0]
+            with first.parameter.location:
+                variable = _unknowns(reader, first.extent)[0]
+                _define_symbol(reader, first.argument, variable, _first_telling(reader, equations))
 
 
 def _define_symbol(reader: Reader, argument: ir.Value, variable: Node, solved: Expr) -> None:

@@ -1,6 +1,7 @@
 """The state of reading one function: its variables, and the dispatch on node kinds."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
@@ -16,7 +17,14 @@ from tirx_mlir.importer.nodes import Node, dtype_of, identity, kind, location_of
 from tirx_mlir.importer.refusals import REFUSED_NODES
 
 MAX_EXPRESSION_DEPTH = 10_000
-MAX_STATEMENT_DEPTH = 200
+MAX_REGION_DEPTH = 1000
+MAX_LOOP_DEPTH = 100
+
+# TVM's parser gives these statements no location, so one of their parts lends its own.
+_LOCATED_BY = {
+    "ir.For": ("var", "end", "begin"),
+    **dict.fromkeys(("ir.AssertStmt", "ir.If", "ir.While"), ("condition",)),
+}
 
 Item = Expr | Tensor | str | tuple["Item", ...] | None
 """What an expression can stand for. None is the result of a void call."""
@@ -55,29 +63,34 @@ class Reader:
         """The identity of the expression that the current statement evaluates for its effects."""
         self.dltensors: set[Expr] = set()
         """The pointers that are known to be to a `DLTensor`."""
+        self.open_statements: list[Node] = []
+        """The statement being read, after those around it."""
         self._variables: dict[int, Item] = {}
         self._undo: list[tuple[int, Item]] = []
         self._locations: dict[int, ir.Location | None] = {}
         self._evaluated: dict[int, Item] = {}
-        self._depth = self._statement_depth = 0
+        self._depth = self._region_depth = 0
 
     def located(self, node: Node) -> ir.Location:
         """A node's location, or else that of the node around it."""
-        source = node.loc
-        if source is None:
-            return ir.Location.current
-        if (key := identity(source)) not in self._locations:
-            self._locations[key] = location_of(source)
-        return self._locations[key] or ir.Location.current
+        parts = (getattr(node, field) for field in _LOCATED_BY.get(kind(node), ()))
+        for part in itertools.chain([node], parts):
+            if (source := part.loc) is not None:
+                if (key := identity(source)) not in self._locations:
+                    self._locations[key] = location_of(source)
+                if (location := self._locations[key]) is not None:
+                    return location
+        return ir.Location.current
 
     def is_bound(self, variable: Node) -> bool:
         return self._variables.get(identity(variable)) is not None
 
     def bind(self, variable: Node, item: Item) -> None:
         key = identity(variable)
-        self._undo.append((key, self._variables.get(key)))
+        self._undo.append((key, previous := self._variables.get(key)))
         self._variables[key] = item
-        self.forget_values()
+        if previous is not None:
+            self.forget_values()
 
     def lookup(self, variable: Node) -> Item:
         if (item := self._variables.get(identity(variable))) is None:
@@ -87,13 +100,15 @@ class Reader:
     @contextlib.contextmanager
     def scope(self) -> Iterator[None]:
         """Drop the variables bound, and the values computed, inside."""
-        mark, outer = len(self._undo), self._evaluated
-        inner = self._evaluated = {}
+        mark, outer, known = len(self._undo), self._evaluated, len(self._evaluated)
         yield
         while len(self._undo) > mark:
             key, previous = self._undo.pop()
             self._variables[key] = previous
-        self._evaluated = outer if self._evaluated is inner else {}
+        while len(outer) > known:
+            outer.popitem()
+        if self._evaluated is not outer:
+            self.forget_values()
 
     def forget_values(self) -> None:
         """After a side effect, a shared expression must be computed anew."""
@@ -152,16 +167,24 @@ class Reader:
             raise CompileError.here("expected an expression of a number or pointer type")
         return dtype
 
+    @contextlib.contextmanager
+    def region(self) -> Iterator[None]:
+        """The scope of a branch, or of the body of a statement."""
+        self._region_depth += 1
+        if self._region_depth > MAX_REGION_DEPTH:
+            raise CompileError.here(f"branches and bodies nest more than {MAX_REGION_DEPTH} deep")
+        with self.scope():
+            yield
+        self._region_depth -= 1
+
     def block(self, node: Node) -> None:
         """Emit a statement as a scope of its own."""
-        self._statement_depth += 1
-        if self._statement_depth > MAX_STATEMENT_DEPTH:
-            raise CompileError.here(f"statements nest more than {MAX_STATEMENT_DEPTH} deep")
-        with self.scope():
+        with self.region():
             self.statement(node)
-        self._statement_depth -= 1
 
     def statement(self, node: Node) -> None:
         self.forget_values()
         self.discarded = 0
+        self.open_statements.append(node)
         self.item(node)
+        self.open_statements.pop()

@@ -2,15 +2,36 @@
 
 import fnmatch
 
+_FRAGMENTS = "wmma fragments cannot be compiled; use T.ptx.mma and T.ptx.ldmatrix"
+_CLUSTERS = "kernels are not launched in clusters"
+_DESCRIPTORS = "the helpers of wgmma and tcgen05 cannot be compiled, only their T.ptx instructions"
+_PROFILING = "TVM's in-kernel profilers cannot be compiled"
+
 REFUSED_OPERATORS = {
     "prim.vscale": "scalable vectors cannot be compiled",
     "tirx.call_ffi_kernel": "it launches a kernel that TVM has already built for a device",
     "tirx.call_spirv_pure_glsl450": "there is no SPIR-V target",
     "tirx.cuda.tile.*": "tile primitives cannot be compiled",
-    "tirx.gpu_*": "GPU kernels cannot be compiled yet",
-    "tirx.cuda.*": "GPU kernels cannot be compiled yet",
-    "tirx.ptx.*": "GPU kernels cannot be compiled yet",
-    "tirx.s_tir.*": "GPU kernels cannot be compiled yet",
+    "tirx.gpu_active_thread_selector": "it serves the analysis of tile primitives and has no value",
+    "tirx.gpu_fill_fragment": _FRAGMENTS,
+    "tirx.gpu_*_matrix_sync": _FRAGMENTS,
+    "tirx.gpu_mma_sync": _FRAGMENTS,
+    "tirx.cuda.bmma_sync": _FRAGMENTS,
+    "tirx.cuda.mma_*": _FRAGMENTS,
+    "tirx.cuda.cluster_*": _CLUSTERS,
+    "tirx.cuda.cta_pair_id": _CLUSTERS,
+    "tirx.cuda.grid_sync": "kernels are not launched cooperatively; end the kernel instead",
+    "tirx.cuda.wait_until": "blocks need not run at the same time, so one cannot wait for another",
+    "tirx.cuda.func_call": "it holds CUDA C++, and no C++ compiler is used",
+    "tirx.cuda.*_tmem*": "tensors cannot be placed in tensor memory",
+    "tirx.cuda.tcgen05_*": _DESCRIPTORS,
+    "tirx.cuda.runtime_instr_desc": _DESCRIPTORS,
+    "tirx.cuda.wgmma_*": _DESCRIPTORS,
+    "tirx.cuda.tensormap_encode_tiled": "the host code does not make tensor maps",
+    "tirx.cuda.iket_*": _PROFILING,
+    "tirx.cuda.timer_*": _PROFILING,
+    "tirx.ptx_legacy.*": "write the instruction with T.ptx",
+    "tirx.s_tir.cp_async_raw": "write the instruction with T.ptx",
     "tirx.nvshmem.*": "there is no NVSHMEM runtime",
     "tirx.metal.*": "there is no Metal target",
     "tirx.opencl.*": "there is no OpenCL target",
@@ -25,7 +46,11 @@ REFUSED_NODES = {
     "ir.GlobalVar": "a function can be called but is not a value",
     "ir.LambdaExpr": "a lambda is only an operand of GPU reductions",
     "ir.Op": "an operator can be called but is not a value",
+    "ir.OpaqueExpr": "it stands for a value that only another part of TVM knows",
     "ir.TensorRegion": "a region is only an operand of tile primitives",
+    "sym.IterSplitExpr": "it is a working form of TVM's analyser",
+    "sym.IterSumExpr": "it is a working form of TVM's analyser",
+    "tirx.Function": "a function can be called but is not a value",
 }
 
 

@@ -14,7 +14,7 @@ from tirx_mlir.builder import statements as build
 from tirx_mlir.builder.expressions import Expr, cast, condition
 from tirx_mlir.importer.nodes import Node, attributes_of, identity, kind
 from tirx_mlir.importer.operators import make_tensor
-from tirx_mlir.importer.reader import Reader, handles
+from tirx_mlir.importer.reader import MAX_LOOP_DEPTH, Reader, handles
 
 # These regions take a string as their first operand, which MLIR keeps in an attribute.
 _LEADING_STRINGS = {"tirx.launch_thread": "tag", "tirx.compute_scope": "label"}
@@ -59,6 +59,8 @@ def _store(reader: Reader, node: Node) -> None:
 @contextlib.contextmanager
 def _loop_body(reader: Reader) -> Iterator[None]:
     reader.loop_depth += 1
+    if reader.loop_depth > MAX_LOOP_DEPTH:
+        raise CompileError.here(f"loops nest more than {MAX_LOOP_DEPTH} deep")
     with reader.scope():
         yield
     reader.loop_depth -= 1

@@ -1,0 +1,123 @@
+"""Long, deep and heavily shared programs compile, and those past a limit are refused."""
+
+import numpy as np
+import pytest
+from tvm_tirx import ir, tirx
+from tvm_tirx.script import tirx as T
+
+import tirx_mlir
+from kernels import run
+
+x = ir.Var("x", T.Tensor((8,), "uint32"))
+
+
+def storing(value):
+    return tirx.Function([x], ir.TensorStore(x, [0], value))
+
+
+def repeated(step, count, start):
+    for position in range(count):
+        start = step(start, position)
+    return start
+
+
+def ones():
+    return np.ones(8, np.uint32)
+
+
+def test_a_sum_of_5000_terms_compiles():
+    array = ones()
+    run(storing(repeated(lambda total, at: total + x[at % 8], 5000, x[0])), array)
+    assert array[0] == 5001
+
+
+def let(value, _):
+    variable = T.dynamic("v", "uint32")
+    return T.Let(variable * variable, where={variable: value}) + value
+
+
+SHARING = {
+    "let": let,
+    "arithmetic": lambda e, _: e * e + e,
+    "conditional": lambda e, _: T.if_then_else(e > x[1], e, e + x[2]),
+    "select": lambda e, _: T.Select(e > x[1], e, e + x[2]),
+    "pure-call": lambda e, _: T.call_pure_extern("abs", e, ty="uint32") + e,
+}
+
+
+@pytest.mark.parametrize("step", SHARING.values(), ids=SHARING)
+def test_a_shared_expression_is_imported_once(step):
+    module = tirx_mlir.from_tvm(storing(repeated(step, 200, x[0])))
+    assert len(str(module).splitlines()) < 200 * 20
+
+
+def test_a_shared_conditional_computes_its_value():
+    array = np.uint32([0, 49, 3, 0, 0, 0, 0, 0])
+    run(storing(repeated(SHARING["conditional"], 100, x[0])), array)
+    assert array[0] == 51
+
+
+def test_2000_statements_compile():
+    stores = [ir.TensorStore(x, [at % 8], x[at % 8] + x[0] % 2) for at in range(2000)]
+    array, wanted = ones(), ones()
+    run(tirx.Function([x], ir.SeqStmt(stores)), array)
+    for at in range(2000):
+        wanted[at % 8] += wanted[0] % 2
+    assert array.tolist() == wanted.tolist()
+
+
+def else_if(otherwise, at):
+    return ir.If(x[1] == at, ir.TensorStore(x, [0], T.uint32(at * 3)), otherwise)
+
+
+def test_a_long_chain_of_else_ifs_compiles():
+    array = ones()
+    run(tirx.Function([x], repeated(else_if, 500, None)), array)
+    assert array[0] == 3
+
+
+def conditional(otherwise, at):
+    return T.if_then_else(x[1] == at, T.uint32(at * 3), otherwise)
+
+
+def test_a_long_chain_of_conditionals_compiles():
+    array = ones()
+    run(storing(repeated(conditional, 500, x[0])), array)
+    assert array[0] == 3
+
+
+def test_a_long_chain_of_returns_compiles():
+    def returning(otherwise, at):
+        return ir.If(x[1] == at, ir.Return(T.int32(at * 3)), otherwise)
+
+    assert run(tirx.Function([x], repeated(returning, 400, None)), ones()) == 3
+
+
+def test_a_long_row_of_early_returns_compiles():
+    exits = [ir.If(x[1] == 600 - at, ir.Return(T.int32(at)), None) for at in range(600)]
+    assert run(tirx.Function([x], ir.SeqStmt(exits)), ones()) == 599
+
+
+def loop(body, _):
+    return ir.For(T.dynamic("i"), 0, 1, 1, ir.ForKind.DEFAULT, body)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: storing(repeated(lambda total, _: total + x[1], 10_001, x[0])),
+        lambda: storing(repeated(conditional, 5000, x[0])),
+        lambda: tirx.Function([x], repeated(else_if, 2000, None)),
+        lambda: tirx.Function([x], repeated(loop, 101, ir.Evaluate(0))),
+    ],
+    ids=["sum", "conditionals", "else-ifs", "loops"],
+)
+def test_nesting_past_a_limit_is_refused(build):
+    with pytest.raises(tirx_mlir.CompileError, match=r"nest more than \d+ deep"):
+        tirx_mlir.compile(build())
+
+
+def test_a_tensor_too_large_for_memory_is_refused():
+    huge = ir.Var("huge", T.Tensor((2**31 - 1,) * 3, "int8"))
+    with pytest.raises(tirx_mlir.CompileError, match=r"2\*\*56 elements"):
+        tirx_mlir.compile(tirx.Function([huge], ir.Evaluate(0)))

@@ -9,6 +9,10 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_mlir.builder.statements import Returns
 from tirx_mlir.importer import foreign_calls as foreign_calls
+from tirx_mlir.importer import gpu_arithmetic as gpu_arithmetic
+from tirx_mlir.importer import gpu_operators as gpu_operators
+from tirx_mlir.importer import gpu_reductions as gpu_reductions
+from tirx_mlir.importer import ptx as ptx
 from tirx_mlir.importer.nodes import Node, attributes_of, dtype_of, kind, location_of
 from tirx_mlir.importer.parameters import bind_parameters, describe
 from tirx_mlir.importer.reader import MAX_EXPRESSION_DEPTH, Reader

@@ -1,0 +1,1 @@
+"""The meaning of PTX instructions, in portable ops."""

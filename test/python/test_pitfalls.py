@@ -5,6 +5,7 @@ import textwrap
 import ml_dtypes
 import numpy as np
 import pytest
+
 from kernels import run
 from scripts import define
 
@@ -46,7 +47,8 @@ CASES = {
         [-1, 0],
     ),
     "widening follows the source": (
-        "x[0] = T.Cast('int64', T.Cast('uint8', x[0])) + T.Cast('int64', T.Cast('uint16', T.Cast('int8', x[0])))",
+        "x[0] = T.Cast('int64', T.Cast('uint8', x[0]))"
+        " + T.Cast('int64', T.Cast('uint16', T.Cast('int8', x[0])))",
         np.int64([-2]),
         [254 + 65534],
     ),

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from tvm_tirx import sym
+from tvm_tirx.script import ir as I
 from tvm_tirx.script import tirx as T
 
 import tirx_mlir
@@ -197,6 +198,33 @@ def test_a_tiled_view_may_have_a_symbolic_shape():
     out = np.zeros((3, 8), np.int32)
     run(main, counting(3, 8), out)
     np.testing.assert_array_equal(out, counting(2, 3, 4).transpose(1, 0, 2).reshape(3, 8))
+
+
+def test_a_tiled_parameter_of_symbolic_shape_must_fit_its_memory():
+    layout = T.TileLayout(T.S[(n, 2, 4) : (4, m, 1)])
+
+    @I.ir_module
+    class Module:
+        @T.function(private=True)
+        def last(x: T.Tensor((n, 8), "int32", layout=layout), m: m) -> T.int32:
+            return x[n - 1, 5] if n > 0 else -1
+
+        @T.function
+        def main(x: T.Tensor((n, 8), "int32", layout=layout), m: m) -> T.int32:
+            return Module.last(x, m)
+
+    kernel = tirx_mlir.compile(Module)["main"]
+    assert [kernel(counting(3, 8), 12), kernel(counting(0, 8), 12)] == [21, -1]
+    with pytest.raises(ValueError, match="'x' does not fit"):
+        kernel(counting(3, 8), 13)
+
+
+def test_a_tiled_parameter_that_cannot_fit_its_memory_is_refused():
+    @T.function
+    def main(x: T.Tensor((8, 8), "int32", layout=LAYOUTS["flat"])):
+        x[7, 7] = 0
+
+    assert_refused(main, "'x' does not fit", at="def main")
 
 
 VIEWS = {

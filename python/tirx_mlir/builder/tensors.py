@@ -1,6 +1,7 @@
 """Tensors: their types, making them, and reading and writing them."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from tirx_dialect.dtype import BOOL, HANDLE, INT64, DType
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.access import Access
 from tirx_dialect.tirx import TiledType
+from tirx_dialect.traversal import producer
 from tirx_lowering.addressing import Number, Placement, add, element_bytes, multiply
 from tirx_mlir.builder.expressions import Expr, as_index, broadcast, cast, constant
 
@@ -188,12 +190,9 @@ def from_argument(argument: ir.Value, spec: TensorSpec, name: str) -> Tensor:
     """The tensor that a function's memref argument stands for."""
     plain = Tensor(argument, spec.dtype, len(spec.shape))
     if spec.tiling is not None:
-        span = spec.span()
-        sizes = [size for size in spec.shape if isinstance(size, int)]
-        if not isinstance(span, int) or len(sizes) < len(spec.shape) or span > math.prod(sizes):
-            raise CompileError.here(
-                f"the tiled layout of '{name}' must be constant and fit in its shape's elements"
-            )
+        count = functools.reduce(multiply, spec.shape, 1)
+        problem = f"the tiled layout of '{name}' does not fit in its shape's elements"
+        _require("sle", spec.span(), count, problem, unless_below=(count, 1))
     return plain if spec.shape and spec.tiling is None else view(plain.data(), spec, name)
 
 
@@ -204,9 +203,12 @@ def as_argument(tensor: Tensor, wanted: ir.Type, name: str) -> ir.Value:
     """
     if tensor.value.type == wanted:
         return tensor.value
-    if isinstance(tensor.value.type, TiledType):
-        return emit.value("tirx.view", [tensor.data().value], wanted)
-    geometry, have = types.geometry(wanted), Placement.of(tensor.value)
+    geometry = types.geometry(wanted)
+    if layout := producer(tensor.value, "tirx.layout"):
+        data, *shape = layout.operands
+        sizes = [size for size, known in zip(shape, geometry.sizes, strict=False) if known is None]
+        return emit.value("tirx.view", [data, *sizes], wanted)
+    have = Placement.of(tensor.value)
     start = tensor.address([constant(INT64, 0)] * tensor.rank).value
     if geometry.offset:
         start = emit.offset_pointer(start, -geometry.offset * element_bytes(wanted))
@@ -218,21 +220,31 @@ def as_argument(tensor: Tensor, wanted: ir.Type, name: str) -> ir.Value:
     dynamic: list[Any] = [actual for known, actual in pairs if known is None]
     want, problem = Placement.filled(wanted, dynamic), f"'{name}' takes another shape or layout"
     for actual, needed in zip(have.sizes, want.sizes, strict=True):
-        _require_equal(actual, needed, problem)
+        _require("eq", actual, needed, problem)
     if not (geometry.row_major and types.geometry(tensor.value.type).row_major):
         for actual, needed, size in zip(have.strides, want.strides, have.sizes, strict=True):
-            _require_equal(actual, needed, problem, elements=size)
+            _require("eq", actual, needed, problem, unless_below=(size, 2))
     return emit.value("tirx.view", [start, *map(emit.to_index, dynamic)], wanted)
 
 
-def _require_equal(actual: Number, needed: Number, problem: str, elements: Number = 2) -> None:
-    """Require it of two sizes, or of two strides of an axis with more than one of `elements`."""
-    if actual is needed or (isinstance(elements, int) and elements < 2):
+def _require(
+    relation: str,
+    left: Number,
+    right: Number,
+    problem: str,
+    unless_below: tuple[Number, int] = (0, 0),
+) -> None:
+    """Require `eq` or `sle` of two numbers: now if they are known, and else at run time.
+
+    `unless_below` is a number of elements, and the least one at which the relation matters.
+    """
+    count, least = unless_below
+    if left is right or (isinstance(count, int) and count < least):
         return
-    if isinstance(actual, int) and isinstance(needed, int) and isinstance(elements, int):
-        if actual != needed:
+    if isinstance(left, int) and isinstance(right, int) and isinstance(count, int):
+        if left > right or (left < right and relation == "eq"):
             raise CompileError.here(problem)
         return
-    same = emit.compare("eq", emit.to_index(actual), emit.to_index(needed))
-    holds = emit.arith("ori", same, emit.compare("slt", emit.to_index(elements), 2))
+    holds = emit.compare(relation, emit.to_index(left), emit.to_index(right))
+    holds = emit.arith("ori", holds, emit.compare("slt", emit.to_index(count), least))
     emit.op("tirx.assert", [holds], (), {"kind": "ValueError", "message": [problem]})

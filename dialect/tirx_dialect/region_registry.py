@@ -36,7 +36,9 @@ def is_region_op(name: str) -> bool:
 
 
 def _check_fresh(parameters: Sequence[BodyParameter], origin: str) -> None:
-    if not all(isinstance(p, BodyParameter) and isinstance(p.type, ir.Type) for p in parameters):
+    if not isinstance(parameters, Sequence) or not all(
+        isinstance(p, BodyParameter) and isinstance(p.type, ir.Type) for p in parameters
+    ):
         raise InvalidOpError(f"expects {origin} to be typed body parameters")
     if len(set(parameters)) != len(parameters):
         raise InvalidOpError(f"expects {origin} to be distinct")
@@ -92,7 +94,11 @@ def check_yield(block: ir.Block, expected: Sequence[ir.Type]) -> None:
 
 def check_region(op: ir.OpView) -> None:
     """The verifier of every region op: its body agrees with its hook and yields its results."""
-    expected = _ask_hook(name_of(op), list(op.operands), attributes_of(op))
+    try:
+        attributes = attributes_of(op)
+    except RuntimeError:
+        raise InvalidOpError("expects the names of its attributes to be UTF-8") from None
+    expected = _ask_hook(name_of(op), list(op.operands), attributes)
     body = body_of(op)
     check_types("body parameters", body.arguments.types, [p.type for p in expected])
     check_yield(body, op.results.types)

@@ -4,11 +4,18 @@ from collections.abc import Sequence
 
 from tirx_dialect import emit
 from tirx_dialect.bindings import ir
+from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import as_dict, attribute_value, body_of, enclosing, name_of
 
 
 def module_of(op: ir.OpView) -> ir.OpView:
     return op if name_of(op) == "builtin.module" else enclosing(op, "builtin.module")
+
+
+def function_of(op: ir.OpView) -> ir.OpView:
+    if (function := enclosing(op, "func.func")) is None:
+        raise CompileError.at(op.location, "this code must be inside a 'func.func'")
+    return function
 
 
 def symbol_name(op: ir.OpView) -> str:

@@ -51,10 +51,13 @@ def report_invalid(op: ir.OpView, check: Callable[[], None]) -> bool:
         if any(len(region.blocks) != 1 for region in op.regions):
             raise InvalidOpError("expects exactly one block in each region")
         check()
-    except InvalidOpError as problem:
-        op.location.emit_error(f"'{op.operation.name}' op {problem}")
-        return False
-    return True
+        return True
+    except InvalidOpError as error:
+        problem = str(error)
+    except UnicodeDecodeError:
+        problem = "expects its text to be UTF-8"
+    op.location.emit_error(f"'{op.operation.name}' op {problem}")
+    return False
 
 
 def check_optional(op: ir.OpView, name: str, kind: type, described: str) -> None:
@@ -63,7 +66,16 @@ def check_optional(op: ir.OpView, name: str, kind: type, described: str) -> None
         raise InvalidOpError(f"expects '{name}' to be {described}")
 
 
+def check_text(op: ir.OpView, *names: str) -> None:
+    """Each of these attributes, if present, is a string that passes can read as text."""
+    for name in names:
+        if name in op.attributes:
+            check_optional(op, name, ir.StringAttr, "a string")
+            op.attributes[name].value_bytes.decode()
+
+
 def check_choice(op: ir.OpView, name: str, choices: Collection[str]) -> None:
+    check_text(op, name)
     if (value := op.attributes[name].value) not in choices:
         raise InvalidOpError(f"has unknown {name} '{value}'; expected one of {', '.join(choices)}")
 

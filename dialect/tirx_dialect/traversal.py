@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tirx_dialect.bindings import ir, rewrite
+from tirx_dialect.errors import CompileError
 
 
 def name_of(op: ir.OpView) -> str:
@@ -88,7 +89,11 @@ def constant_integer(value: ir.Value) -> int | None:
 
 def attribute_value(attributes: Any, name: str, default: Any = None) -> Any:
     """The Python value of a string, number or bool attribute in an op's or a dict's attributes."""
-    return attributes[name].value if name in attributes else default
+    if name not in attributes:
+        return default
+    if not hasattr(held := attributes[name], "value"):
+        raise CompileError.here(f"the attribute '{name}' cannot be {held}")
+    return held.value
 
 
 def as_dict(dictionary: ir.Attribute | None) -> dict[str, ir.Attribute]:

@@ -34,6 +34,18 @@ def _rename_source(module: ir.Module, name: str) -> None:
                 argument.set_location(renamed(argument.location))
 
 
+def _check_text(module: ir.Module) -> None:
+    """Escapes can spell a name that is not UTF-8, and the bindings abort on reading one."""
+    printed = module.operation.get_asm(binary=True, enable_debug_info=True, assume_verified=True)
+    for data, text in re.findall(rb'(text = |@\S+\()?"((?:[^"\\]|\\.)*)"', printed):
+        if not data and b"\\" in text:
+            re.sub(rb"\\(\\|\w\w)", _unescape, text).decode()
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    return escape[1] if len(escape[1]) == 1 else bytes([int(escape[1], 16)])
+
+
 def parse(source: str | bytes, name: str = "<string>") -> ir.Module:
     """A module from MLIR text or bytecode. `name` is the file name for its locations."""
     name = name.encode(errors="backslashreplace").decode()
@@ -42,6 +54,7 @@ def parse(source: str | bytes, name: str = "<string>") -> ir.Module:
             source = source.decode("utf-8-sig")
         with in_context(), mlir_errors_as_compile_errors():
             module = ir.Module.parse(source)
+            _check_text(module)
             _rename_source(module, name)
             return module
     except UnicodeDecodeError as error:

@@ -6,7 +6,7 @@ from typing import Any
 from tirx_dialect import types
 from tirx_dialect.bindings import ext, ir
 from tirx_dialect.ops.tensors import check_geometry_operands
-from tirx_dialect.tirx import InvalidOpError, TirxOp
+from tirx_dialect.tirx import InvalidOpError, TirxOp, check_text
 from tirx_dialect.traversal import name_of
 
 
@@ -29,6 +29,7 @@ class SymbolOp(TirxOp, name="symbol"):
 
     def check(self) -> None:
         _check_argument(self.operands[0])
+        check_text(self, "label")
         if not types.is_integer(self.result.type):
             raise InvalidOpError(f"expects a scalar integer result, got {self.result.type}")
 

@@ -7,11 +7,12 @@ from tirx_dialect import types
 from tirx_dialect.bindings import ext, ir
 from tirx_dialect.ops.tensors import check_pointer
 from tirx_dialect.region_registry import check_yield
-from tirx_dialect.tirx import InvalidOpError, TirxOp, check_choice, check_types
-from tirx_dialect.traversal import body_of, name_of, terminator
+from tirx_dialect.tirx import InvalidOpError, TirxOp, check_choice, check_text, check_types
+from tirx_dialect.traversal import body_of, name_of, producer, terminator
 
 EFFECTS = ("annotation", "pure", "read_state", "update_state")
 CALLS = ("func.call", "llvm.call_intrinsic")
+_CONSTANTS = ("arith.constant", "llvm.mlir.constant", "llvm.mlir.zero", "ub.poison")
 
 
 class EffectFromAttribute(ir.MemoryEffectsOpInterface):
@@ -24,6 +25,14 @@ class EffectFromAttribute(ir.MemoryEffectsOpInterface):
             effects.append(ir.MemoryEffect.Read)
         if effect == "update_state":
             effects.append(ir.MemoryEffect.Write)
+
+
+def _passes_on(call: ir.OpView, end: ir.OpView) -> bool:
+    """Whether `end` yields the call's results, or the constants that `sccp` found them to be."""
+    return len(call.results) == len(end.operands) and all(
+        yielded == result or producer(yielded, *_CONSTANTS) is not None
+        for result, yielded in zip(call.results, end.operands, strict=True)
+    )
 
 
 class CallOp(TirxOp, name="call", traits=[EffectFromAttribute]):
@@ -48,7 +57,7 @@ class CallOp(TirxOp, name="call", traits=[EffectFromAttribute]):
         check_yield(body, self.results.types)
         call = body.operations[0]
         wraps_call = len(body.operations) == 2 and name_of(call) in CALLS
-        if not wraps_call or list(terminator(body).operands) != list(call.results):
+        if not wraps_call or not _passes_on(call, terminator(body)):
             raise InvalidOpError("expects a body of one call, whose results it yields")
         if self.attributes["effect"].value == "annotation":
             passed_on = [operand.type for operand in call.operands][: len(call.results)]
@@ -70,6 +79,7 @@ class CallPackedOp(TirxOp, name="call_packed"):
 
     def check(self) -> None:
         check_pointer(self.operands[0])
+        check_text(self, "callee")
         if self.result.type not in (types.integer(64), types.parse("f64"), types.pointer()):
             raise InvalidOpError(f"expects an i64, f64 or pointer result, got {self.result.type}")
 

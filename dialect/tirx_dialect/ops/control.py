@@ -7,8 +7,15 @@ from tirx_dialect import types
 from tirx_dialect.bindings import ext, ir
 from tirx_dialect.ops.tensors import check_count, check_integers
 from tirx_dialect.region_registry import check_yield, is_region_op
-from tirx_dialect.tirx import InvalidOpError, TirxOp, check_choice, check_optional, check_types
-from tirx_dialect.traversal import attribute_value, body_of, enclosing, name_of
+from tirx_dialect.tirx import (
+    InvalidOpError,
+    TirxOp,
+    check_choice,
+    check_optional,
+    check_text,
+    check_types,
+)
+from tirx_dialect.traversal import ancestors, body_of, enclosing, name_of
 
 Counter = TypeVar("Counter")
 
@@ -18,7 +25,7 @@ MAX_ASSERT_VALUES = 4
 
 
 def is_loop_of_kind(op: ir.OpView, kind: str) -> bool:
-    return name_of(op) == "tirx.for" and attribute_value(op.attributes, "kind") == kind
+    return name_of(op) == "tirx.for" and op.attributes["kind"].value_bytes == kind.encode()
 
 
 def exit_target(op: ir.OpView) -> ir.OpView | None:
@@ -56,7 +63,7 @@ class ForOp(TirxOp, name="for"):
     def check(self) -> None:
         check_integers("bounds", self.operands, 3)
         check_choice(self, "kind", LOOP_KINDS)
-        check_optional(self, "name", ir.StringAttr, "a string")
+        check_text(self, "name")
         check_optional(self, "annotations", ir.DictAttr, "a dictionary")
         check_types("body parameters", body_of(self).arguments.types, [self.operands[0].type])
         check_yield(body_of(self), [])
@@ -76,8 +83,11 @@ class WhileOp(TirxOp, name="while"):
 
 class LoopExitOp(TirxOp):
     def check(self) -> None:
-        if exit_target(self) is None:
+        if (loop := exit_target(self)) is None:
             raise InvalidOpError("must be inside a 'tirx.for' or 'tirx.while' of the same function")
+        holder = next(op for op in (self, *ancestors(self)) if op.operation.parent == loop)
+        if name_of(loop) == "tirx.while" and holder.operation.block == body_of(loop):
+            raise InvalidOpError("cannot be in the condition of a 'tirx.while'")
 
 
 class BreakOp(LoopExitOp, name="break"):

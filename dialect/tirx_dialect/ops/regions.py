@@ -8,7 +8,7 @@ from tirx_dialect.bindings import ext, ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.ops.tensors import check_integers
 from tirx_dialect.region_registry import BodyParameter, check_region, register_region_op
-from tirx_dialect.tirx import InvalidOpError, TirxOp
+from tirx_dialect.tirx import InvalidOpError, TirxOp, check_optional
 from tirx_dialect.traversal import ancestors, name_of
 
 Operands = Sequence[ir.Value]
@@ -35,7 +35,8 @@ def _check_only(attributes: Attributes, *allowed: str) -> None:
     if extra := sorted(set(attributes) - set(allowed)):
         raise InvalidOpError(f"does not take the attribute '{extra[0]}'")
     for name in allowed:
-        if not isinstance(attributes.get(name), ir.StringAttr) or not attributes[name].value:
+        held = attributes.get(name)
+        if not isinstance(held, ir.StringAttr) or not held.value_bytes.decode():
             raise InvalidOpError(f"expects '{name}' to be a string that is not empty")
 
 
@@ -67,6 +68,10 @@ class DeviceEntryOp(RegionOp, name="device_entry"):
 
     configuration: Sequence[ext.Operand[Any]]
     body: ext.Region
+
+    def check(self) -> None:
+        super().check()
+        check_optional(self, "cuda.launch_fields", ir.ArrayAttr, "an array")
 
 
 class DeviceScopeOp(RegionOp, name="device_scope"):

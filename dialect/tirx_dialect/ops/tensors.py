@@ -11,6 +11,7 @@ from tirx_dialect.tirx import (
     TiledType,
     TirxOp,
     check_optional,
+    check_text,
     logical_type,
 )
 
@@ -52,8 +53,7 @@ def check_geometry_operands(type_: ir.Type, operands: Sequence[ir.Value]) -> Non
 
 
 def _check_labels(op: ir.OpView) -> None:
-    for name in ("name", "dtype", "scope"):
-        check_optional(op, name, ir.StringAttr, "a string")
+    check_text(op, "name", "dtype", "scope")
 
 
 class AllocOp(TirxOp, name="alloc", traits=[Allocates]):

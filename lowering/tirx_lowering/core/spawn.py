@@ -4,7 +4,7 @@ import functools
 
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import LLVMStructType, ir
-from tirx_dialect.traversal import body_of, enclosing, inline_body
+from tirx_dialect.traversal import body_of, inline_body
 from tirx_lowering.addressing import cast, descriptor_type
 from tirx_lowering.cpu.outlining import gather_captures, rebind
 from tirx_lowering.registry import register_pass
@@ -27,7 +27,7 @@ def _field_type(type_: ir.Type) -> ir.Type:
 
 
 def _lower_spawn(table: symbols.Symbols, spawn: ir.OpView) -> list[ir.Value]:
-    function, word, pointer = enclosing(spawn, "func.func"), types.integer(64), types.pointer()
+    function, word, pointer = symbols.function_of(spawn), types.integer(64), types.pointer()
     captures = gather_captures(spawn)
     fields = [_field_type(value.type) for value in captures]
     struct = LLVMStructType.get_literal(fields)

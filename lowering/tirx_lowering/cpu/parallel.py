@@ -5,7 +5,7 @@ from tirx_dialect.analysis.loops import is_left_early, is_signed
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.ops.regions import enclosing_team
-from tirx_dialect.traversal import body_of, enclosing, find, inline_body, name_of, terminator
+from tirx_dialect.traversal import body_of, find, inline_body, name_of, terminator
 from tirx_lowering.core.calls import fail_if
 from tirx_lowering.cpu.outlining import outline
 from tirx_lowering.prepare.regions import inline_region
@@ -52,7 +52,7 @@ def _spawn(count: ir.Value, attributes: emit.Attributes) -> ir.Block:
 
 
 def _helper_name(op: ir.OpView, role: str) -> str:
-    return f"{symbols.symbol_name(enclosing(op, 'func.func'))}.{role}"
+    return f"{symbols.symbol_name(symbols.function_of(op))}.{role}"
 
 
 def _parallel_loops(root: ir.OpView) -> list[ir.OpView]:

@@ -106,8 +106,7 @@ def lower_layouts(module: ir.OpView) -> None:
         return [access.emit_address()] if name_of(op) == "tirx.address_of" else access.emit()
 
     names = (*LOADS, *STORES, "tirx.address_of", "tirx.data_pointer")
-    if layouts:
-        apply_rules(module, dict.fromkeys(names, flatten))
+    apply_rules(module, dict.fromkeys(names, flatten))
     for layout in layouts:
         for user in users(layout.result):
             raise CompileError.at(user.location, f"'{name_of(user)}' cannot take a tiled tensor")

@@ -1,0 +1,154 @@
+// RUN: tirx-opt %s --tirx-vectorize=vector-bits=256 | FileCheck %s
+
+// CHECK-LABEL: func.func @a_short_loop_is_one_vector
+// CHECK-SAME:  (%[[A:.+]]: memref<16xf32>, %[[B:.+]]: memref<16xf32>)
+// CHECK-NOT:   "tirx.for"
+// CHECK:       %[[LOADED:.+]] = "tirx.load"(%[[A]], {{.*}} -> vector<16xf32>
+// CHECK:       %[[NEGATED:.+]] = arith.negf %[[LOADED]]
+// CHECK:       "tirx.store"(%[[B]], %[[NEGATED]],
+func.func @a_short_loop_is_one_vector(%A: memref<16xf32>, %B: memref<16xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c16, %c1) ({
+  ^body(%k: index):
+    %r = "tirx.load"(%A, %k) : (memref<16xf32>, index) -> f32
+    %negated = arith.negf %r : f32
+    "tirx.store"(%B, %negated, %k) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @a_serial_loop_stays_scalar
+// CHECK-SAME:  (%[[A:.+]]: memref<16xf32>, %[[X:.+]]: f32)
+// CHECK:       "tirx.store"(%[[A]], %[[X]],
+func.func @a_serial_loop_stays_scalar(%A: memref<16xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c16, %c1) ({
+  ^body(%k: index):
+    "tirx.store"(%A, %x, %k) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @a_dynamic_loop_has_a_masked_tail
+// CHECK:       "tirx.for"
+// CHECK:       "tirx.store"{{.*}} vector<8xf32>
+// CHECK:       scf.if
+// CHECK:       "tirx.masked_store"{{.*}} vector<8xi1>
+func.func @a_dynamic_loop_has_a_masked_tail(%i: index, %dynamic: memref<?xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %i, %c1) ({
+  ^body(%k: index):
+    "tirx.store"(%dynamic, %x, %k) : (memref<?xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @whole_vectors_need_no_tail
+// CHECK:       "tirx.store"{{.*}} vector<8xf32>
+// CHECK-NOT:   tirx.masked_store
+func.func @whole_vectors_need_no_tail(%long: memref<1024xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c1024 = arith.constant 1024 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c1024, %c1) ({
+  ^body(%k: index):
+    "tirx.store"(%long, %x, %k) : (memref<1024xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @a_guard_becomes_a_mask
+// CHECK-SAME:  (%{{.+}}: index, %[[A:.+]]: memref<16xf32>, %{{.+}}: f32)
+// CHECK:       %[[INSIDE:.+]] = arith.cmpi slt, {{.*}} : vector<16x
+// CHECK:       "tirx.masked_store"(%[[A]], {{.*}}, %[[INSIDE]],
+func.func @a_guard_becomes_a_mask(%i: index, %A: memref<16xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c16, %c1) ({
+  ^body(%k: index):
+    %inside = arith.cmpi slt, %k, %i : index
+    scf.if %inside {
+      "tirx.store"(%A, %x, %k) : (memref<16xf32>, f32, index) -> ()
+    }
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @tensors_that_may_alias_are_tested
+// CHECK:       %[[APART:.+]] = "tirx.disjoint"
+// CHECK:       scf.if %[[APART]]
+// CHECK:       "tirx.load"{{.*}} -> vector<16xf32>
+// CHECK:       } else {
+// CHECK:       "tirx.load"{{.*}} -> f32
+func.func @tensors_that_may_alias_are_tested(%A: memref<16xf32>, %B: memref<16xf32>) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c16, %c1) ({
+  ^body(%k: index):
+    %r = "tirx.load"(%A, %k) : (memref<16xf32>, index) -> f32
+    "tirx.store"(%B, %r, %k) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @a_dependence_shortens_the_vectors
+// CHECK:       "tirx.load"{{.*}} -> vector<4xf32>
+func.func @a_dependence_shortens_the_vectors(%A: memref<16xf32>) {
+  %c0 = arith.constant 0 : index
+  %c12 = arith.constant 12 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  "tirx.for"(%c0, %c12, %c1) ({
+  ^body(%k: index):
+    %r = "tirx.load"(%A, %k) : (memref<16xf32>, index) -> f32
+    %ahead = arith.addi %k, %c4 : index
+    "tirx.store"(%A, %r, %ahead) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @a_dependence_on_the_last_iteration_stays_scalar
+// CHECK:       "tirx.load"{{.*}} -> f32
+func.func @a_dependence_on_the_last_iteration_stays_scalar(%A: memref<16xf32>) {
+  %c0 = arith.constant 0 : index
+  %c12 = arith.constant 12 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c12, %c1) ({
+  ^body(%k: index):
+    %r = "tirx.load"(%A, %k) : (memref<16xf32>, index) -> f32
+    %ahead = arith.addi %k, %c1 : index
+    "tirx.store"(%A, %r, %ahead) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @a_loop_that_exits_stays_scalar
+// CHECK-SAME:  (%[[A:.+]]: memref<16xf32>, %[[X:.+]]: f32)
+// CHECK:       "tirx.store"(%[[A]], %[[X]],
+func.func @a_loop_that_exits_stays_scalar(%A: memref<16xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c16, %c1) ({
+  ^body(%k: index):
+    "tirx.store"(%A, %x, %k) : (memref<16xf32>, f32, index) -> ()
+    "tirx.break"() : () -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}

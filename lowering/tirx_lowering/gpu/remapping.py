@@ -4,7 +4,9 @@ from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.regions import is_virtual_thread
+from tirx_dialect.ops.warps import WARP_OPS
 from tirx_dialect.traversal import ancestors, as_dict, find, name_of
+from tirx_lowering.gpu.positions import PER_THREAD
 from tirx_lowering.registry import PipelineError, register_pass
 
 
@@ -20,7 +22,7 @@ def remap_thread_axes(module: ir.OpView, *, map: str = "") -> None:
     """Give threads other tags, as in `map=threadIdx.x=threadIdx.y,threadIdx.y=threadIdx.x`.
 
     All the pairs apply at once, to each `launch_thread` and thread-bound loop. A nest in which two
-    tags would become one is refused.
+    tags would become one is refused, as is one whose reductions or warp ops rely on the old order.
     """
     pairs = [pair.partition("=") for pair in map.split(",") if pair]
     if not all(old and new for old, _, new in pairs):
@@ -31,6 +33,10 @@ def remap_thread_axes(module: ir.OpView, *, map: str = "") -> None:
     }
     for op, old in tagged.items():
         new = renamed.get(old, old)
+        if old != new and "threadIdx" in old + new:
+            nest = [op, *filter(tagged.__contains__, ancestors(op))][-1]
+            for user in find(nest, *PER_THREAD, *WARP_OPS):
+                raise CompileError.at(user.location, f"this relies on which axis is '{old}'")
         for outer in filter(None, (tagged.get(outer) for outer in ancestors(op))):
             if outer != old and renamed.get(outer, outer) == new and not is_virtual_thread(new):
                 raise CompileError.at(op.location, f"'{outer}' and '{old}' would both be '{new}'")

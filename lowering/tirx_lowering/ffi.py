@@ -8,6 +8,7 @@ ANY_PAYLOAD = 8
 OBJECT_HEADER_BYTES = 24
 DLTENSOR_BYTES = 48
 CPU_DEVICE = 1
+CUDA_DEVICE = 2
 
 
 class TypeIndex(enum.IntEnum):

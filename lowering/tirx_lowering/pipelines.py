@@ -16,6 +16,7 @@ from tirx_lowering.cpu import (
     blocks,
     forwarding,
     indices,
+    interleaving,
     masked_stores,
     parallel,
     thread_widening,
@@ -23,15 +24,29 @@ from tirx_lowering.cpu import (
     vectorize,
 )
 from tirx_lowering.gpu import bodies, kernels, ptx_emulation, remapping, virtual_threads
-from tirx_lowering.llvm import entries, legality, linkage
+from tirx_lowering.llvm import bfloat16, entries, legality, linkage
+from tirx_lowering.nvvm import accesses as device_accesses
+from tirx_lowering.nvvm import allocations as kernel_allocations
+from tirx_lowering.nvvm import architectures, floats, intrinsics, launches, outlining, placement
 from tirx_lowering.prepare import argument_checks, layouts, multiply_add, regions, upstream_ops
 from tirx_lowering.registry import register_pipeline
 
 PASS_MODULES = (
+    *(placement, device_accesses, kernel_allocations, outlining, floats, intrinsics, launches),
     *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
     *(kernels, remapping, bodies, virtual_threads, ptx_emulation, blocks, thread_widening),
-    *(upstream_ops, forwarding, indices, masked_stores, entries, linkage, legality),
+    *(
+        upstream_ops,
+        forwarding,
+        indices,
+        interleaving,
+        masked_stores,
+        bfloat16,
+        entries,
+        linkage,
+        legality,
+    ),
 )
 
 
@@ -53,6 +68,24 @@ def to_gpu(*, fma: bool = True) -> list[str]:
     ]
 
 
+def _lower_tirx_ops(optimise: bool, fma: bool) -> list[str]:
+    return [
+        "tirx-outline-parallel",
+        "tirx-outline-compute-scopes",
+        "tirx-lower-allocations",
+        "tirx-lower-calls",
+        "tirx-lower-exits",
+        "tirx-lower-spawn",
+        "tirx-lower-accesses",
+        "tirx-lower-pointers",
+        "tirx-lower-arithmetic",
+        "tirx-lower-narrow-floats",
+        f"tirx-lower-math{{fma={fma}}}",
+        "tirx-lower-loops",
+        *["tirx-unroll"] * optimise,
+    ]
+
+
 @register_pipeline("tirx-to-core")
 def to_core(
     *, opt_level: int = 3, vector_bits: int = 256, fma: bool = True, min_max: bool = False
@@ -70,21 +103,10 @@ def to_core(
         *["tirx-forward-scalars"] * optimise,
         f"tirx-gpu-to-cpu{{vector-bits={vector_bits}}}",
         *["cse", "tirx-linearize-indices", "cse"] * optimise,
+        *[f"tirx-interleave-reductions{{vector-bits={vector_bits}}}"] * (opt_level > 1),
         f"tirx-vectorize-threads{{only-warps={not optimise}}}",
         *[f"tirx-vectorize{{vector-bits={vector_bits}}}"] * optimise,
-        "tirx-outline-parallel",
-        "tirx-outline-compute-scopes",
-        "tirx-lower-allocations",
-        "tirx-lower-calls",
-        "tirx-lower-exits",
-        "tirx-lower-spawn",
-        "tirx-lower-accesses",
-        "tirx-lower-pointers",
-        "tirx-lower-arithmetic",
-        "tirx-lower-narrow-floats",
-        f"tirx-lower-math{{fma={fma}}}",
-        "tirx-lower-loops",
-        *["tirx-unroll"] * optimise,
+        *_lower_tirx_ops(optimise, fma),
     ]
 
 
@@ -96,6 +118,7 @@ def core_to_llvm() -> list[str]:
         "tirx-check-core",
         "tirx-add-entry-points",
         "tirx-prepare-linkage",
+        "tirx-carry-bfloat16-as-integers",
         "tirx-protect-masked-stores",
         "convert-scf-to-cf",
         "convert-vector-to-llvm",
@@ -115,3 +138,33 @@ def to_llvm(
         to_core(opt_level=opt_level, vector_bits=vector_bits, fma=fma, min_max=min_max)
         + core_to_llvm()
     )
+
+
+@register_pipeline("tirx-to-cuda-core")
+def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> list[str]:
+    """Lower the kernels to a `gpu.module` in the nvvm dialect, and the host code to core."""
+    optimise = opt_level > 0
+    conversions = (
+        "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-llvm,convert-gpu-to-nvvm"
+    )
+    return [
+        *to_gpu(),
+        "tirx-place-device-memory",
+        *["tirx-forward-scalars", "cse", "tirx-linearize-indices", "cse"] * optimise,
+        *["tirx-vectorize{vector-bits=128}", "tirx-unroll-for-registers"] * optimise,
+        "tirx-lower-device-accesses",
+        f"tirx-pool-shared-memory{{arch={arch}}}",
+        f"tirx-outline-kernels{{arch={arch}}}",
+        "tirx-lower-kernel-allocations",
+        "tirx-lower-device-floats",
+        "tirx-lower-device-intrinsics",
+        "tirx-lower-launches",
+        *_lower_tirx_ops(optimise, fma=True),
+        f"gpu.module({conversions})",
+    ]
+
+
+@register_pipeline("tirx-to-nvvm")
+def to_nvvm(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> list[str]:
+    """`tirx-to-cuda-core` and then `tirx-core-to-llvm`."""
+    return to_cuda_core(opt_level=opt_level, arch=arch) + core_to_llvm()

@@ -10,6 +10,8 @@ from tirx_dialect.traversal import attribute_value, body_of
 from tirx_dialect.types import Geometry
 
 MAX_RANK = 64
+ON_DEVICE = "tirx.on_device"
+"""On an entry function whose tensors are on a CUDA device, and on an allocation there."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Signature:
     name: str
     parameters: tuple[Parameter, ...]
     noalias: bool
+    on_device: bool = False
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(f'{p.name}: {p.type_text}' for p in self.parameters)})"
@@ -59,7 +62,8 @@ class Signature:
         )
         parameters = tuple(_parameter(argument, attributes) for argument, attributes in arguments)
         name = attribute_value(function.attributes, "global_symbol", symbols.symbol_name(function))
-        return Signature(str(name), parameters, "tirx.noalias" in function.attributes)
+        flags = (flag in function.attributes for flag in ("tirx.noalias", ON_DEVICE))
+        return Signature(str(name), parameters, *flags)
 
 
 def complaint(label: str, problem: str, signature: str) -> str:

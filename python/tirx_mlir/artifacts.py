@@ -9,6 +9,7 @@ from tirx_dialect.context import in_context
 from tirx_dialect.traversal import body_of, name_of
 from tirx_lowering.codegen import objects, targets
 from tirx_lowering.codegen.machine import Machine
+from tirx_lowering.codegen.ptx import DeviceCode, embed_kernels
 from tirx_mlir.compiler import lower
 
 
@@ -19,16 +20,25 @@ class Artifacts:
     module: ir.OpView
     machine: Machine
     opt_level: int
+    kernels: DeviceCode | None = None
 
     @staticmethod
     def of(module: ir.Module, target: str = "cpu", opt_level: int = 3) -> "Artifacts":
         """Lowers the module, unless it is in the llvm dialect already."""
         root = module.operation.opview
         with in_context():
-            is_lowered = all(name_of(op).startswith("llvm.") for op in body_of(root).operations)
+            is_lowered = all(
+                name_of(op).startswith(("llvm.", "gpu.module")) for op in body_of(root).operations
+            )
         if not is_lowered:
             root = lower(module, target, opt_level).module
-        return Artifacts(root, targets.resolve(target).machine, opt_level)
+        kernels = embed_kernels(root, opt_level)
+        return Artifacts(root, targets.resolve(target).machine, opt_level, kernels)
+
+    def ptx(self) -> bytes:
+        if self.kernels is None:
+            raise ValueError("the program has no CUDA kernel, or the target is not cuda")
+        return self.kernels.ptx.encode()
 
     def _text(self) -> str:
         return objects.with_runtime(self.module, objects.translate(self.module), self.machine)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context, shared_context
 from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
-from tirx_lowering.codegen import objects, targets
+from tirx_lowering.codegen import objects, ptx, targets
 from tirx_lowering.llvm.entries import entry_functions
 from tirx_lowering.pass_manager import run_pipeline
 from tirx_lowering.signature import Signature
@@ -44,9 +44,8 @@ def lower(source: object, target: str = "cpu", opt_level: int = 3) -> Lowered:
     with in_context():
         resolved = targets.resolve(target)
     root = _private_copy(source)
-    options = f"opt-level={int(opt_level)} {resolved.pipeline_options}"
     with in_context():
-        run_pipeline(root, f"tirx-to-core{{{options}}}", verify_each=False)
+        run_pipeline(root, resolved.core_pipeline(int(opt_level)), verify_each=False)
         signatures = {name: Signature.of(entry) for name, entry in entry_functions(root).items()}
         run_pipeline(root, "tirx-core-to-llvm", verify_each=False)
     return Lowered(root, resolved, signatures)
@@ -55,16 +54,18 @@ def lower(source: object, target: str = "cpu", opt_level: int = 3) -> Lowered:
 def compile(source: object, target: str = "cpu", opt_level: int = 3) -> Library:
     """Compile a TVM program, an MLIR module or a file.
 
-    `target` is `cpu`, for this machine with all its features, or `cpu:<LLVM CPU name>`. Results do
-    not depend on `opt_level`, which is from 0 to 3. Raises `CompileError` for a refused program.
+    `target` is `cpu`, for this machine with all its features, `cpu:<LLVM CPU name>`, `cuda` (which
+    is `cuda:sm_80`) or `cuda:sm_<number>`. Results do not depend on `opt_level`, which is from 0 to
+    3. Raises `CompileError` for a refused program.
     """
     lowered = lower(source, target, opt_level)
     with in_context():
         root = lowered.module
         if not lowered.signatures:
             raise CompileError.at(None, "the program has no public function")
+        kernels = ptx.embed_kernels(root, opt_level)
         undefined = objects.undefined_symbols(root)
         if not lowered.target.missing_here:
             jit.check_resolvable(undefined)
         code = objects.emit_code(root, lowered.target.machine, opt_level)
-    return Library(code, list(undefined), lowered.signatures, lowered.target)
+    return Library(code, list(undefined), lowered.signatures, lowered.target, kernels)

@@ -8,6 +8,7 @@ from typing import Any
 from tirx_dialect.context import in_context
 from tirx_lowering import ffi
 from tirx_lowering.codegen import objects
+from tirx_lowering.codegen.ptx import DeviceCode
 from tirx_lowering.codegen.targets import Target
 from tirx_lowering.runtime.parts import parts_defining
 from tirx_lowering.signature import Signature
@@ -24,10 +25,22 @@ class Library(Mapping[str, Callable[..., Any]]):
         undefined: Sequence[str],
         signatures: dict[str, Signature],
         target: Target,
+        kernels: DeviceCode | None = None,
     ) -> None:
         self.signatures = signatures
         self._code, self._undefined, self._target = code, undefined, target
         self._functions: dict[str, Callable[..., Any]] = {}
+        self._kernels = kernels or DeviceCode("", b"")
+
+    @property
+    def ptx(self) -> str:
+        """The PTX of the CUDA kernels; empty if there are none."""
+        return self._kernels.ptx
+
+    @property
+    def cubin(self) -> bytes:
+        """The machine code of the CUDA kernels; empty if there are none."""
+        return self._kernels.cubin
 
     def _load(self) -> dict[str, Callable[..., Any]]:
         if missing := self._target.missing_here:

@@ -40,7 +40,8 @@ class Parser(argparse.ArgumentParser):
         self.exit(1, f"{self.prog}: error: {message}; see {self.prog} --help\n")
 
     def add_compiler_flags(self) -> None:
-        self.add_argument("--target", default="cpu", help="cpu (default) or cpu:<LLVM CPU name>")
+        targets = "cpu (default), cpu:<LLVM CPU name>, cuda or cuda:sm_<number>"
+        self.add_argument("--target", default="cpu", help=targets)
         self.add_argument(
             "-O", dest="opt_level", type=int, choices=range(4), default=3, help="default: 3"
         )

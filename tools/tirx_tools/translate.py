@@ -10,6 +10,7 @@ from tirx_tools import command
 _EMITTERS = {
     "--mlir-to-llvmir": (Artifacts.llvm_ir, "write LLVM IR"),
     "--mlir-to-assembly": (Artifacts.assembly, "write assembly text"),
+    "--mlir-to-ptx": (Artifacts.ptx, "write the kernels' PTX; the default target is cuda"),
     "--mlir-to-object": (Artifacts.object_file, "write an object file"),
     "--mlir-to-shared-library": (Artifacts.shared_library, "write a library for tvm_ffi"),
 }
@@ -26,6 +27,7 @@ def _parser() -> command.Parser:
     for flag, (emitter, meaning) in _EMITTERS.items():
         modes.add_argument(flag, dest="emitter", action="store_const", const=emitter, help=meaning)
     parser.add_compiler_flags()
+    parser.set_defaults(target=None)
     return parser
 
 
@@ -40,5 +42,6 @@ def main() -> None:
                 content = Format(locations=True).write(module)
             else:
                 module = command.load_module(flags.input)
-                content = flags.emitter(Artifacts.of(module, flags.target, flags.opt_level))
+                target = flags.target or ("cuda" if flags.emitter is Artifacts.ptx else "cpu")
+                content = flags.emitter(Artifacts.of(module, target, flags.opt_level))
         command.write_output(flags.output, content)

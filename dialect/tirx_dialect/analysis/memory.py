@@ -1,7 +1,7 @@
 """Where a tensor or pointer comes from, and what a function does to the memory behind it."""
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from tirx_dialect import symbols, types
 from tirx_dialect.bindings import ir
@@ -96,6 +96,16 @@ def may_alias(first: ir.Value, second: ir.Value) -> bool:
     return not (is_exclusive(first) or is_exclusive(second))
 
 
+def touches_elements(op: ir.OpView, position: int) -> bool:
+    """Whether an op itself reads or writes the memory that one of its operands addresses."""
+    name = name_of(op)
+    if name in ("llvm.icmp", "memref.dim", "tirx.disjoint", "tirx.expect", "tirx.symbol"):
+        return False
+    if name == "llvm.store":
+        return position == 1
+    return name in (*_READERS, *_WRITERS, "llvm.cmpxchg", "memref.copy") or "linalg." in name
+
+
 class Use(enum.Flag):
     """What may happen to memory besides being read."""
 
@@ -118,17 +128,27 @@ class UseAnalysis:
     def __init__(self, module: ir.OpView) -> None:
         self._functions = symbols.function_table(module)
 
-    def of(self, value: ir.Value) -> Use:
-        found, pending, seen = Use.READ_ONLY, [value], {value}
+    def of(self, value: ir.Value, within: Container[ir.OpView] | None = None) -> Use:
+        """What all the ops do to the memory, or only those `within`."""
+        found = Use.READ_ONLY
+        for use, effect in self.follow(value):
+            if within is None or use.owner in within:
+                found |= effect
+        return found
+
+    def follow(self, value: ir.Value) -> Iterator[tuple[ir.OpOperand, Use]]:
+        """Each use of the memory, through any view of it, with what that use does."""
+        pending, seen = [value], {value}
         while pending:
             for use in pending.pop().uses:
+                effect = Use.READ_ONLY
                 for outcome in self._outcomes(use.owner, use.operand_number):
                     if isinstance(outcome, Use):
-                        found |= outcome
+                        effect |= outcome
                     elif outcome not in seen:
                         seen.add(outcome)
                         pending.append(outcome)
-        return found
+                yield use, effect
 
     def _outcomes(self, op: ir.OpView, position: int) -> Iterator[Use | ir.Value]:
         """What one use does, and the further values through which it reaches the memory."""

@@ -165,11 +165,15 @@ class DisjointOp(TirxOp, name="disjoint", traits=[ext.Pure]):
 
 
 class ReleaseOp(TirxOp, name="release"):
-    """Frees heap memory. It stands at the end of the block that allocated, and no exit skips it."""
+    """Frees heap memory. It stands at the end of the block that allocated, and no exit skips it.
+
+    The optional attribute `routine` names the C function that frees it, if not the CPU runtime's.
+    """
 
     pointer: ext.Operand[Any]
 
     def check(self) -> None:
+        check_text(self, "routine")
         check_pointer(self.operands[0])
 
 

@@ -19,7 +19,7 @@ from tirx_dialect.symbols import symbol_name
 from tirx_dialect.traversal import body_of, name_of
 from tirx_lowering.codegen import machine as machines
 from tirx_lowering.codegen.isolation import ChildFailedError, call_isolated
-from tirx_lowering.codegen.llvm_text import downgrade
+from tirx_lowering.codegen.llvm_text import allow_negative_indices, downgrade
 from tirx_lowering.codegen.machine import Machine
 from tirx_lowering.llvm.legality import refuse_ops
 from tirx_lowering.llvm.linkage import INTRINSIC_PREFIX
@@ -33,15 +33,19 @@ _INTRINSIC = re.compile(
 )
 
 
-def translate(module: ir.OpView) -> str:
+def translate(
+    module: ir.OpView, dialects: tuple[str, ...] = ("llvm.",), processor: str = "a CPU"
+) -> str:
     """A module of the llvm dialect alone, as LLVM IR that llvmlite and LLVM 22 read."""
     with in_context(), mlir_errors_as_compile_errors():
         # The translation crashes on whatever it cannot translate.
         refuse_ops(
-            module, lambda name: not name.startswith("llvm."), "cannot be compiled for a CPU"
+            module,
+            lambda name: not name.startswith(dialects),
+            f"cannot be compiled for {processor}",
         )
         module.operation.verify()
-        text = downgrade(translate_module_to_llvmir(module.operation))
+        text = allow_negative_indices(downgrade(translate_module_to_llvmir(module.operation)))
         return (
             _INTRINSIC.sub(lambda match: match[1] or "@" * bool(match[2]), text)
             if _intrinsics(module)

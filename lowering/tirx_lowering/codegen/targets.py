@@ -10,6 +10,7 @@ import llvmlite.binding as llvm
 from tirx_lowering.codegen import machine as machines
 from tirx_lowering.codegen.isolation import ChildFailedError, call_isolated
 from tirx_lowering.codegen.machine import Machine
+from tirx_lowering.nvvm import architectures
 
 _ARCHITECTURES = ("x86_64", "aarch64")
 _COMPUTE_FEATURE = re.compile(r"sse|ssse|avx|fma|f16c|bmi|lzcnt|popcnt|movbe|xop|tbm|gfni|sve|lse")
@@ -24,6 +25,8 @@ class Target:
     name: str
     machine: Machine
     features: frozenset[str]
+    gpu: str | None = None
+    """The CUDA architecture of the kernels. The other fields are then about the host code."""
 
     @property
     def is_x86(self) -> bool:
@@ -41,6 +44,12 @@ class Target:
     def pipeline_options(self) -> str:
         """What `tirx-to-core` needs to know of this CPU."""
         return f"vector-bits={self.vector_bits} fma={self.has_fma} min-max={not self.is_x86}"
+
+    def core_pipeline(self, opt_level: int) -> str:
+        """The pipeline that `tirx-core-to-llvm` follows."""
+        if self.gpu is not None:
+            return f"tirx-to-cuda-core{{opt-level={opt_level} arch={self.gpu}}}"
+        return f"tirx-to-core{{opt-level={opt_level} {self.pipeline_options}}}"
 
     @property
     def missing_here(self) -> list[str]:
@@ -98,11 +107,21 @@ def _named(cpu: str) -> Target:
     raise TargetError(f"LLVM knows no 64-bit x86 or Arm CPU named '{cpu}'")
 
 
+def _cuda(architecture: str) -> Target:
+    if architecture not in architectures.ARCHITECTURES:
+        raise TargetError(architectures.unknown(architecture))
+    # The host code does little, and should run on whichever machine has the GPU.
+    features = host().features & {"avx", "f16c", "fma"}
+    machine = Machine(host().machine.triple, "", ",".join(f"+{name}" for name in sorted(features)))
+    return Target(f"cuda:{architecture}", machine, features, architecture)
+
+
 def resolve(name: str) -> Target:
-    """The target for `cpu`, which is this machine with all its features, or `cpu:<LLVM name>`."""
+    """The target for `cpu` (this machine, with all its features), `cpu:<name>` or `cuda[:<arch>]`."""
     kind, has_cpu, cpu = name.partition(":")
     if kind == "cuda":
-        raise TargetError("the CUDA target is not available yet")
+        return _cuda(cpu if has_cpu else architectures.DEFAULT)
     if kind != "cpu" or (has_cpu and not re.fullmatch(r"[\w.+-]+", cpu, re.ASCII)):
-        raise TargetError(f"unknown target '{name}'; expected 'cpu' or 'cpu:<LLVM CPU name>'")
+        expected = "'cpu', 'cpu:<LLVM CPU name>', 'cuda' or 'cuda:sm_<number>'"
+        raise TargetError(f"unknown target '{name}'; expected {expected}")
     return _named(cpu) if has_cpu and cpu != "native" else host()

@@ -32,7 +32,7 @@ def _number(integer: ir.Value) -> Number:
     return emit.to_index(integer) if known is None else known
 
 
-def _as_ramp(vector: ir.Value, depth: int = 8) -> tuple[Number, Number] | None:
+def as_ramp(vector: ir.Value, depth: int = 8) -> tuple[Number, Number] | None:
     """The first lane and the stride of a vector of indices, if it has them."""
     if (known := constant_integer(vector)) is not None:
         return known, 0
@@ -43,7 +43,7 @@ def _as_ramp(vector: ir.Value, depth: int = 8) -> tuple[Number, Number] | None:
     op = producer(vector, "arith.extsi", "arith.addi", "arith.subi", "arith.muli")
     if op is None or depth == 0 or not cannot_wrap(op):
         return None
-    ramps = [ramp for operand in op.operands if (ramp := _as_ramp(operand, depth - 1))]
+    ramps = [ramp for operand in op.operands if (ramp := as_ramp(operand, depth - 1))]
     if len(ramps) < len(op.operands):
         return None
     if name_of(op) == "arith.extsi":
@@ -107,13 +107,13 @@ def _as_type(value: ir.Value, type_: ir.Type) -> ir.Value:
     return value if value.type == type_ else emit.value("arith.bitcast", [value], type_)
 
 
-def _load_at(pointer: ir.Value, type_: ir.Type) -> ir.Value:
-    aligned = {"alignment": types.bit_width(types.element(type_)) // 8}
+def load_at(pointer: ir.Value, type_: ir.Type, alignment: int = 0) -> ir.Value:
+    aligned = {"alignment": alignment or types.bit_width(types.element(type_)) // 8}
     return _as_type(emit.value("llvm.load", [pointer], _raw_type(type_), aligned), type_)
 
 
-def _store_at(pointer: ir.Value, value: ir.Value) -> None:
-    aligned = {"alignment": types.bit_width(types.element(value.type)) // 8}
+def store_at(pointer: ir.Value, value: ir.Value, alignment: int = 0) -> None:
+    aligned = {"alignment": alignment or types.bit_width(types.element(value.type)) // 8}
     emit.op("llvm.store", [_as_type(value, _raw_type(value.type)), pointer], (), aligned)
 
 
@@ -136,8 +136,8 @@ def _scalar(access: Access) -> list[ir.Value]:
     # The lowering of memref.load promises LLVM that no term of the address is negative.
     pointer = element_pointer(access.tensor, access.indices)
     if access.stored is None:
-        return [_load_at(pointer, access.value_type)]
-    _store_at(pointer, access.stored)
+        return [load_at(pointer, access.value_type)]
+    store_at(pointer, access.stored)
     return []
 
 
@@ -150,9 +150,9 @@ def _lane_by_lane(access: Access, start: ir.Value, offsets: Sequence[Number]) ->
         for lane in range(access.element_lanes)
     ]
     if access.stored is None:
-        return [emit.from_lanes([_load_at(pointer, scalar) for pointer in pointers])]
+        return [emit.from_lanes([load_at(pointer, scalar) for pointer in pointers])]
     for lane, pointer in enumerate(pointers):
-        _store_at(pointer, emit.extract(access.stored, lane))
+        store_at(pointer, emit.extract(access.stored, lane))
     return []
 
 
@@ -175,7 +175,7 @@ def _load_skipping(access: Access, start: ir.Value, stride: int) -> list[ir.Valu
     result = access.value_type
     offsets = [lane * stride for lane in range(types.lanes(result))]
     lowest = emit.offset_pointer(start, min(offsets) * element_bytes(access.tensor.type))
-    span = _load_at(
+    span = load_at(
         lowest, ir.VectorType.get([max(offsets) - min(offsets) + 1], result.element_type)
     )
     return [emit.shuffle(span, span, [offset - min(offsets) for offset in offsets])]
@@ -192,7 +192,7 @@ def _lower_access(op: ir.OpView) -> list[ir.Value]:
     if lanes == 1:
         return _contiguous(access, tensor, [*access.indices, *within])
     spacing = Placement.of(tensor).strides[len(leading)]
-    if (ramp := _as_ramp(last)) is None:
+    if (ramp := as_ramp(last)) is None:
         start = element_pointer(tensor, leading)
         if access.mask is None:
             pick = _compute_lane if _is_counted(last) else emit.extract
@@ -225,7 +225,7 @@ def _lower_access(op: ir.OpView) -> list[ir.Value]:
         return _load_skipping(access, start, known)
     if access.stored is not None and each == 1 and known == -1:
         lowest = emit.offset_pointer(start, (1 - lanes) * element_bytes(tensor.type))
-        _store_at(lowest, emit.shuffle(access.stored, access.stored, range(lanes)[::-1]))
+        store_at(lowest, emit.shuffle(access.stored, access.stored, range(lanes)[::-1]))
         return []
     return _lane_by_lane(access, start, [multiply(stride, lane) for lane in range(lanes)])
 

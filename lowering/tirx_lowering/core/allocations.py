@@ -13,22 +13,22 @@ from tirx_lowering.runtime import names
 CACHE_LINE = 64
 
 
-def _static_bytes(type_: ir.Type) -> int | None:
+def static_bytes(type_: ir.Type) -> int | None:
     return math.prod(type_.shape) * element_bytes(type_) if type_.has_static_shape else None
 
 
-def _alignment(alloc: ir.OpView) -> int:
+def alignment_of(alloc: ir.OpView) -> int:
     return int(attribute_value(alloc.attributes, "alignment", CACHE_LINE))
 
 
 def _on_stack(alloc: ir.OpView, function: ir.OpView) -> ir.Value:
     # At the function's start a slot is made once, however often its block runs.
     with ir.InsertionPoint.at_block_begin(body_of(function)):
-        attributes = {"alignment": _alignment(alloc), **emit.segments(0, 0)}
+        attributes = {"alignment": alignment_of(alloc), **emit.segments(0, 0)}
         return emit.value("memref.alloca", (), alloc.result.type, attributes)
 
 
-def _byte_count(alloc: ir.OpView) -> ir.Value:
+def byte_count(alloc: ir.OpView) -> ir.Value:
     """The size in bytes; one that 63 bits cannot hold becomes the largest that they can."""
     largest, type_ = (1 << 63) - 1, alloc.result.type
     fixed = math.prod(size for size in types.geometry(type_).sizes if size is not None)
@@ -41,7 +41,7 @@ def _byte_count(alloc: ir.OpView) -> ir.Value:
 
 
 def _on_heap(alloc: ir.OpView, table: symbols.Symbols) -> ir.Value:
-    size, alignment = _byte_count(alloc), _alignment(alloc)
+    size, alignment = byte_count(alloc), alignment_of(alloc)
     padded = emit.arith("addi", size, alignment) if alignment > CACHE_LINE else size
     fresh = {"res_attrs": [{"llvm.noalias": True, "llvm.align": CACHE_LINE}]}
     start = block = table.call_extern(names.ALLOCATE, [padded], [types.pointer()], fresh).result
@@ -69,11 +69,11 @@ def lower_allocations(
     table = symbols.Symbols(module)
     for function in symbols.functions(module):
         room = stack_frame_bytes
-        sized = [(_static_bytes(op.result.type), op) for op in find(function, "tirx.alloc")]
+        sized = [(static_bytes(op.result.type), op) for op in find(function, "tirx.alloc")]
         for size, alloc in sorted(sized, key=lambda pair: pair[0] or 0):
             with ir.InsertionPoint(alloc), alloc.location:
                 limit = min(room, stack_tensor_bytes)
-                if size is not None and max(size, _alignment(alloc)) <= limit:
+                if size is not None and max(size, alignment_of(alloc)) <= limit:
                     room -= size
                     tensor = _on_stack(alloc, function)
                 else:

@@ -37,7 +37,7 @@ def _lower_assert(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:
     return []
 
 
-def _lower_effect(op: ir.OpView) -> list[ir.Value]:
+def lower_effect(op: ir.OpView) -> list[ir.Value]:
     call = body_of(op).operations[0]
     if op.attributes["effect"].value == "annotation":
         return list(call.operands)[: len(op.results)]
@@ -80,6 +80,6 @@ def lower_calls(module: ir.OpView) -> None:
     rules: dict[str, Rule] = {
         "tirx.assert": functools.partial(_lower_assert, table),
         "tirx.call_packed": functools.partial(_lower_packed, table),
-        "tirx.call": _lower_effect,
+        "tirx.call": lower_effect,
     }
     apply_rules(module, rules)

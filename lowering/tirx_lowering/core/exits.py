@@ -11,6 +11,7 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.control import LOOPS, exit_target
 from tirx_dialect.traversal import (
     ancestors,
+    attribute_value,
     body_of,
     enclosing,
     find,
@@ -158,7 +159,8 @@ class FunctionExits:
             release.move_before(end)
             releases[release.operands[0].owner].append(release)
         raising = [at for at, op in enumerate(ops) if op in self._raises]
-        if len(raising) > _MAX_NESTED_GUARDS:
+        # The passes on kernels need structured control flow.
+        if len(raising) > _MAX_NESTED_GUARDS and name_of(self._function) == "func.func":
             with ops[raising[0]].location:
                 self._branch(ops[raising[0] :], releases, end)
             return
@@ -322,6 +324,7 @@ def lower_exits(module: ir.OpView) -> None:
     table = symbols.Symbols(module)
 
     def release(op: ir.OpView) -> list[ir.Value]:
-        return list(table.call_extern(names.RELEASE, list(op.operands)).results)
+        routine = attribute_value(op.attributes, "routine", names.RELEASE)
+        return list(table.call_extern(routine, list(op.operands)).results)
 
     apply_rules(module, {"tirx.release": release})

@@ -66,25 +66,29 @@ def _call_library(table: symbols.Symbols, function: str, operands: Sequence[ir.V
     return whole if whole.type == type_ else emit.as_vector(whole)
 
 
-def _evaluate(table: symbols.Symbols, function: str, operands: Sequence[ir.Value]) -> ir.Value:
+def evaluate(table: symbols.Symbols, function: str, operands: Sequence[ir.Value]) -> ir.Value:
     if function == "sigmoid":
         (x,) = operands
         # exp of a number that is not positive cannot overflow.
-        small = _evaluate(table, "exp", [emit.arith("negf", emit.math("absf", x))])
+        small = evaluate(table, "exp", [emit.arith("negf", emit.math("absf", x))])
         numerator = emit.select(emit.compare("olt", x, 0.0), small, 1.0)
         return emit.arith("divf", numerator, emit.arith("addf", small, 1.0))
     return _call_library(table, function, operands)
 
 
-def _lower_function(table: symbols.Symbols, fma: bool, op: ir.OpView) -> list[ir.Value]:
+def check_computable(op: ir.OpView) -> None:
     type_ = op.result.type
     is_flat = not isinstance(type_, ir.VectorType) or (type_.rank == 1 and not type_.scalable)
     if not is_flat or not isinstance(types.element(type_), ir.F32Type | ir.F64Type):
         raise CompileError.here(f"'{name_of(op)}' cannot be computed on {type_}")
+
+
+def _lower_function(table: symbols.Symbols, fma: bool, op: ir.OpView) -> list[ir.Value]:
+    check_computable(op)
     function = LIBRARY_FUNCTIONS.get(name_of(op)) or op.attributes["function"].value
-    if function in APPROXIMATIONS and isinstance(types.element(type_), ir.F32Type):
+    if function in APPROXIMATIONS and isinstance(types.element(op.result.type), ir.F32Type):
         return [APPROXIMATIONS[function](*(Number(value, fma) for value in op.operands)).value]
-    return [_evaluate(table, function, list(op.operands))]
+    return [evaluate(table, function, list(op.operands))]
 
 
 def _guard_copysign(op: ir.OpView) -> list[ir.Value]:

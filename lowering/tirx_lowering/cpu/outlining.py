@@ -17,7 +17,7 @@ from tirx_dialect.traversal import body_of, descendants, move_before, producer
 _RECOMPUTED = ("arith.constant", "tirx.ramp", "tirx.string", "vector.broadcast", *VIEWS)
 
 
-def gather_captures(holder: ir.OpView) -> list[ir.Value]:
+def gather_captures(holder: ir.OpView, also_copied: Sequence[str] = ()) -> list[ir.Value]:
     """The outer values that the body of `holder` uses.
 
     Constants and views are first copied in, so that the body still sees what they are.
@@ -35,7 +35,7 @@ def gather_captures(holder: ir.OpView) -> list[ir.Value]:
         for position, operand in enumerate(op.operands):
             if operand in inner:
                 continue
-            if operand not in copies and (source := producer(operand, *_RECOMPUTED)):
+            if operand not in copies and (source := producer(operand, *_RECOMPUTED, *also_copied)):
                 copy = source.clone(ip=False)
                 localise(copy)
                 start.insert(copy)

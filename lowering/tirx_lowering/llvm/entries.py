@@ -101,6 +101,11 @@ def _call_kernel(
     return emit.convert("extsi", failed, types.integer(32))
 
 
+def _leave_device(status: ir.Value, table: symbols.Symbols) -> ir.Value:
+    left = table.call_extern(names.CUDA_LEAVE, [emit.to_word(status)], [types.integer(64)])
+    return emit.resize(left.result, status.type)
+
+
 def _add_entry(name: str, function: ir.OpView, table: symbols.Symbols) -> None:
     word, status, pointer = types.integer(64), types.integer(32), types.pointer()
     signature = Signature.of(function)
@@ -128,7 +133,9 @@ def _add_entry(name: str, function: ir.OpView, table: symbols.Symbols) -> None:
             emit.to_word(count),
             found,
         ]
-        refused = table.call_extern(names.CHECK_ARGUMENTS, operands, [word]).result
+
+        def passes(routine: str, *arguments: ir.Value) -> ir.Value:
+            return emit.compare("eq", table.call_extern(routine, arguments, [word]).result, 0)
 
         def unpack(parameter: Parameter, type_: ir.Type) -> ir.Value:
             start = expected.starts[parameter.position]
@@ -144,11 +151,18 @@ def _add_entry(name: str, function: ir.OpView, table: symbols.Symbols) -> None:
             arguments = list(map(unpack, signature.parameters, body_of(function).arguments.types))
             return [_call_kernel(function, arguments, result_slot, table)]
 
-        accepted = emit.compare("eq", refused, 0)
-        emit.op(
-            "func.return",
-            emit.if_else(accepted, run, lambda: [emit.constant(status, -1)], results=[status]),
-        )
+        def after(checks: list[tuple[str, list[ir.Value]]]) -> list[ir.Value]:
+            if not checks:
+                return [_leave_device(run()[0], table)] if signature.on_device else run()
+            (routine, arguments), *rest = checks
+            branches = (lambda: after(rest), lambda: [emit.constant(status, -1)])
+            return emit.if_else(passes(routine, *arguments), *branches, results=[status])
+
+        checks = [(names.CHECK_ARGUMENTS, operands)]
+        if signature.on_device:
+            entering = [*operands[:2], found]
+            checks = [(names.CUDA_LOAD_DRIVER, []), *checks, (names.CUDA_ENTER, entering)]
+        emit.op("func.return", after(checks))
 
 
 def _drop_declarations_of(module: ir.OpView, entry_symbols: set[str]) -> None:

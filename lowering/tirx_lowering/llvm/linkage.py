@@ -40,7 +40,7 @@ def _is_c_type(type_: ir.Type) -> bool:
     return isinstance(scalar, ir.IntegerType) or bool(type_ == types.pointer())
 
 
-def _c_type(function: ir.Type, variadic: bool) -> ir.Type:
+def c_type_of(function: ir.Type, variadic: bool) -> ir.Type:
     if len(function.results) > 1 or not all(map(_is_c_type, (*function.inputs, *function.results))):
         raise CompileError.here(f"the extern function has the type {function}, which C has not")
     result = function.results[0] if function.results else types.parse("!llvm.void")
@@ -70,7 +70,7 @@ def _lower_extern_calls(module: ir.OpView) -> None:
             return None
         symbol = symbols.linked_name(declaration)
         # Called as variadic, with every argument fixed, printf works as well as any other function.
-        c_type = _c_type(declaration.attributes["function_type"].value, variadic=True)
+        c_type = c_type_of(declaration.attributes["function_type"].value, variadic=True)
         if not symbol or "\0" in symbol or symbol.startswith(("llvm.", "tirx.")):
             raise CompileError.here(f"{symbol!r} cannot name an extern function")
         if symbol in table and symbol not in declarations:
@@ -98,7 +98,7 @@ def _lower_extern_calls(module: ir.OpView) -> None:
         declaration.erase()
 
 
-def _stand_in_for_intrinsics(module: ir.OpView) -> None:
+def stand_in_for_intrinsics(module: ir.OpView) -> None:
     """MLIR crashes when it cannot resolve an intrinsic, so a plain function stands in."""
     numbers = itertools.count()
 
@@ -107,7 +107,9 @@ def _stand_in_for_intrinsics(module: ir.OpView) -> None:
         if not re.fullmatch(r"llvm\.[\w.]+", name, re.ASCII):
             raise CompileError.here(f"{name!r} cannot name an LLVM intrinsic")
         symbol = f"{INTRINSIC_PREFIX}{next(numbers)}.{name}"
-        type_ = _c_type(ir.FunctionType.get([v.type for v in operands], call.results.types), False)
+        type_ = c_type_of(
+            ir.FunctionType.get([v.type for v in operands], call.results.types), False
+        )
         with ir.InsertionPoint(body_of(module)):
             emit.op("llvm.func", (), (), {"sym_name": symbol, "function_type": type_}, regions=1)
         attributes = {"callee": ir.FlatSymbolRefAttr.get(symbol), **call_attributes(len(operands))}
@@ -139,7 +141,7 @@ def prepare_linkage(module: ir.OpView) -> None:
     """
     _rename_private_functions(module)
     _lower_extern_calls(module)
-    _stand_in_for_intrinsics(module)
+    stand_in_for_intrinsics(module)
     table = symbols.function_table(module)
     for function in table.values():
         if not symbols.is_entry(function):

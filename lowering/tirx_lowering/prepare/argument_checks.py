@@ -31,7 +31,7 @@ def annotate_arguments(module: ir.OpView) -> None:
         symbols.set_argument_attributes(function, attributes)
 
 
-def _refuse_unless(
+def refuse_unless(
     condition: ir.Value,
     signature: Signature,
     argument: ir.Value,
@@ -55,7 +55,7 @@ def _lower_symbol(signature: Signature | None, op: ir.OpView) -> list[ir.Value]:
         fits = emit.compare("eq", emit.to_word(symbol, signed=signed), solved)
         dtype = f"{'' if signed else 'u'}{DType.signed_for(symbol.type)}"
         problem = [f"makes {op.attributes['label'].value} ", f", which {dtype} cannot hold"]
-        _refuse_unless(fits, signature, argument, problem, solved)
+        refuse_unless(fits, signature, argument, problem, solved)
     return [symbol]
 
 
@@ -72,7 +72,7 @@ def _lower_expect(signature: Signature | None, op: ir.OpView) -> list[ir.Value]:
                 functools.partial(emit.arith, "ori"), excuses, emit.compare("eq", have, want)
             )
             problem = [f"has {what} ", " instead of ", ""]
-            _refuse_unless(holds, signature, argument, problem, have, want)
+            refuse_unless(holds, signature, argument, problem, have, want)
 
     def size_is(size: Number, number: int) -> ir.Value:
         return emit.compare("eq", emit.to_index(size), number)

@@ -8,6 +8,7 @@ import enum
 from dataclasses import dataclass
 
 from tirx_dialect.dtype import UINT64
+from tirx_lowering import ffi
 from tirx_lowering.signature import Parameter, Signature
 
 ANY = -(1 << 63)
@@ -44,7 +45,8 @@ class Record(enum.IntEnum):
     ROW_MAJOR = 9
     WRITTEN = 10
     OFFSET = 11
-    SHAPE = 12
+    DEVICE_TYPE = 12
+    SHAPE = 13
 
 
 class Found(enum.IntEnum):
@@ -54,6 +56,7 @@ class Found(enum.IntEnum):
     OFFSET = 1
     LOW_ADDRESS = 2
     HIGH_ADDRESS = 3
+    DEVICE = 4
     SHAPE = Record.SHAPE
 
 
@@ -66,7 +69,7 @@ def _kind(parameter: Parameter) -> Kind:
     return Kind.BOOL if dtype.is_bool else Kind.FLOAT if dtype.is_float else Kind.HANDLE
 
 
-def _record(parameter: Parameter, label: int, type_text: int) -> list[int]:
+def _record(parameter: Parameter, label: int, type_text: int, device_type: int) -> list[int]:
     dtype, geometry = parameter.dtype, parameter.geometry
     fields = {Record.KIND: int(_kind(parameter)), Record.LABEL: label, Record.TYPE_TEXT: type_text}
     least, greatest = dtype.limits
@@ -85,6 +88,7 @@ def _record(parameter: Parameter, label: int, type_text: int) -> list[int]:
             Record.ROW_MAJOR: geometry.row_major,
             Record.WRITTEN: parameter.written,
             Record.OFFSET: offset,
+            Record.DEVICE_TYPE: device_type,
         }
     return [fields.get(Record(field), 0) for field in range(Record.SHAPE)] + extents
 
@@ -106,8 +110,10 @@ class ArgumentTable:
             return start
 
         add_text(str(signature))
+        device_type = ffi.CUDA_DEVICE if signature.on_device else ffi.CPU_DEVICE
         words, starts = [len(signature.parameters), int(signature.noalias)], []
         for parameter in signature.parameters:
             starts.append(len(words))
-            words += _record(parameter, add_text(parameter.label), add_text(parameter.type_text))
+            label, type_text = add_text(parameter.label), add_text(parameter.type_text)
+            words += _record(parameter, label, type_text, device_type)
         return ArgumentTable(words, bytes(text), starts)

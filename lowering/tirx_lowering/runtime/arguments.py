@@ -24,7 +24,7 @@ def refuse_argument(
     return FAILED
 
 
-def _refuse(
+def refuse_and_return(
     code: Code, record: Word, text: Word, kind: str, pattern: str, *values: Operand
 ) -> None:
     padding = [0] * (3 - len(values))
@@ -33,7 +33,7 @@ def _refuse(
 
 def _refuse_type(code: Code, record: Word, text: Word, type_index: Word) -> None:
     expected, actual = text + record[Record.TYPE_TEXT], type_name(code, type_index)
-    _refuse(code, record, text, "TypeError", "must be %s, not %s", expected, actual)
+    refuse_and_return(code, record, text, "TypeError", "must be %s, not %s", expected, actual)
 
 
 @routine()
@@ -53,7 +53,7 @@ def refuse_dtype(code: Code, record: Word, text: Word, dtype_address: Word) -> i
 
 def _check_geometry(code: Code, record: Word, text: Word, tensor: Word, found: Word) -> None:
     """Check strides and then sizes, and record both, with the range of addresses that they span."""
-    refuse = functools.partial(_refuse, code, record, text, "ValueError")
+    refuse = functools.partial(refuse_and_return, code, record, text, "ValueError")
     rank, shape = record[Record.RANK], (tensor + DLTensor.SHAPE)[0]
     given_strides = (tensor + DLTensor.STRIDES)[0]
     is_empty = code.variable(0)
@@ -105,7 +105,7 @@ def _as_dltensor(type_index: Word, payload: Word) -> Word:
 
 @routine()
 def check_tensor(code: Code, record: Word, text: Word, argument: Word, found: Word) -> None:
-    refuse = functools.partial(_refuse, code, record, text, "ValueError")
+    refuse = functools.partial(refuse_and_return, code, record, text, "ValueError")
     type_index = argument.load_int32()
     tensor = _as_dltensor(type_index, argument[1])
     is_tensor = type_index.equals(TypeIndex.TENSOR) | type_index.equals(TypeIndex.DLTENSOR_POINTER)
@@ -117,8 +117,11 @@ def check_tensor(code: Code, record: Word, text: Word, argument: Word, found: Wo
     with code.if_((tensor + DLTensor.DTYPE).load_int32().differs(record[Record.DTYPE])):
         code.return_(code.call(refuse_dtype, record, text, tensor + DLTensor.DTYPE))
     device = (tensor + DLTensor.DEVICE_TYPE).load_int32()
-    with code.if_(device.differs(ffi.CPU_DEVICE)):
-        refuse("has the DLPack device type %lld instead of the CPU's", device)
+    with code.if_(device.differs(record[Record.DEVICE_TYPE])):
+        is_for_cpu = record[Record.DEVICE_TYPE].equals(ffi.CPU_DEVICE)
+        wanted = choose(is_for_cpu, code.text("the CPU's"), code.text("a CUDA device's"))
+        refuse("has the DLPack device type %lld instead of %s", device, wanted)
+    found[Found.DEVICE] = (tensor + DLTensor.DEVICE_ID).load_int32()
     _check_geometry(code, record, text, tensor, found)
 
 
@@ -142,16 +145,20 @@ def check_scalar(code: Code, record: Word, text: Word, argument: Word, found: Wo
         digits, byte_count = code.call_for_pair("TVMFFIBigIntGetContentByteArray", argument)
         found[Found.VALUE] = digits[0]
         code.return_if(kind.equals(Kind.UINT64) & byte_count.equals(16) & digits[1].equals(0))
-        _refuse(code, record, text, "ValueError", "is too large an integer for %s", expected)
+        refuse_and_return(
+            code, record, text, "ValueError", "is too large an integer for %s", expected
+        )
     with code.if_(is_whole.equals(0)):
         _refuse_type(code, record, text, type_index)
     found[Found.VALUE] = choose(kind.equals(Kind.BOOL), payload.differs(0), payload)
     in_range = (payload >= record[Record.LEAST]) & (payload <= record[Record.GREATEST])
     code.return_if(in_range | kind.equals(Kind.BOOL))
-    _refuse(code, record, text, "ValueError", "is %lld, which %s cannot hold", payload, expected)
+    refuse_and_return(
+        code, record, text, "ValueError", "is %lld, which %s cannot hold", payload, expected
+    )
 
 
-def _next_record(table: Word, position: Word) -> Word:
+def next_record(table: Word, position: Word) -> Word:
     return position + Record.SHAPE + table[position + Record.RANK] * 2
 
 
@@ -173,11 +180,11 @@ def check_overlaps(code: Code, table: Word, text: Word, found: Word) -> None:
                         code.if_(code.call(tensors_overlap, record, mine, other, theirs)),
                     ):
                         problem = "is written and must not overlap %s under tirx.noalias"
-                        _refuse(
+                        refuse_and_return(
                             code, record, text, "ValueError", problem, text + other[Record.LABEL]
                         )
-                second.set(_next_record(table, second))
-        first.set(_next_record(table, first))
+                second.set(next_record(table, second))
+        first.set(next_record(table, first))
 
 
 @routine(names.CHECK_ARGUMENTS)
@@ -194,7 +201,7 @@ def check_arguments(
         check = choose(is_tensor, code.address_of(check_tensor), code.address_of(check_scalar))
         refused = code.call(check, record, text, arguments + at * ffi.ANY_BYTES, found.at(position))
         code.return_if(refused, FAILED)
-        position.set(_next_record(table, position))
+        position.set(next_record(table, position))
     with code.if_(table[Header.NOALIAS]):
         code.return_(code.call(check_overlaps, table, text, found))
 

@@ -3,7 +3,16 @@
 from collections.abc import Iterable
 
 from tirx_dialect.bindings import ir
-from tirx_lowering.runtime import arguments, errors, packed, pool, python_entry, workspace
+from tirx_lowering.runtime import (
+    arguments,
+    cuda_driver,
+    cuda_launch,
+    errors,
+    packed,
+    pool,
+    python_entry,
+    workspace,
+)
 from tirx_lowering.runtime.words import Routine, RuntimeModule
 
 PARTS: dict[str, tuple[Routine, ...]] = {
@@ -11,6 +20,10 @@ PARTS: dict[str, tuple[Routine, ...]] = {
     "workspace": (workspace.allocate, workspace.release),
     "pool": (pool.run_loop, pool.run_team, pool.team_size, pool.team_barrier),
     "packed": (packed.call_global, packed.take_result),
+    "cuda": (
+        *(cuda_driver.load_driver, cuda_launch.enter, cuda_launch.leave),
+        *(cuda_launch.launch, cuda_launch.allocate, cuda_launch.release),
+    ),
     "python": (python_entry.call_from_python, python_entry.replay_outcome),
 }
 

@@ -50,6 +50,8 @@ def describe(reader: Reader, variable: Node) -> Parameter:
         # Only whether an extent is constant matters for the type, so any other object will do.
         spec = tensor.spec(lambda node: node)
         attributes |= {"tirx.dtype": str(spec.dtype), "tirx.scope": spec.labels("")["scope"]}
+        # No vector access is wider than 16 bytes, so only a weaker promise is worth keeping.
+        attributes["tirx.align"] = tensor.alignment if 0 < tensor.alignment < 16 else None
         if not all(isinstance(size, int) for size in spec.shape):
             attributes["tirx.shape"] = [extent_text(size) for size in tensor.shape]
         return Parameter(variable, location, spec.memref_type(), attributes, tensor)

@@ -1,0 +1,171 @@
+"""A kernel's loads and stores, as wide as their addresses allow and with 32-bit offsets."""
+
+import functools
+from collections.abc import Sequence
+
+from tirx_dialect import emit, symbols, types
+from tirx_dialect.analysis.memory import root_of
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import LOADS, STORES, Access
+from tirx_dialect.traversal import (
+    attribute_value,
+    body_of,
+    constant_integer,
+    find,
+    producer,
+)
+from tirx_lowering.addressing import Number, element_bytes, multiply
+from tirx_lowering.core.accesses import as_ramp, load_at, store_at
+from tirx_lowering.nvvm.alignment import LowZeros, placement_of, zeros_of
+from tirx_lowering.prepare.argument_checks import refuse_unless
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import apply_rules
+from tirx_lowering.signature import ON_DEVICE, Signature
+
+WIDEST_ACCESS = 16
+_MAX_SHORT_SPAN = (1 << 31) - (1 << 16)
+
+
+def _has_short_offsets(tensor: ir.Value) -> bool:
+    """Whether every element's offset, and each term of it, fits in an int32."""
+    alloc = producer(root_of(tensor), "tirx.alloc")
+    if alloc is not None and ON_DEVICE not in alloc.attributes:
+        return True
+    geometry = types.geometry(tensor.type)
+    span = geometry.offset
+    for size, stride in zip(geometry.sizes, geometry.strides, strict=True):
+        if span is None or size is None or stride is None:
+            return False
+        span = abs(span) + abs(size * stride)
+    return span is not None and span <= _MAX_SHORT_SPAN
+
+
+def _as_int32(number: Number) -> ir.Value:
+    short = types.integer(32)
+    if isinstance(number, int):
+        return emit.constant(short, number)
+    widened = producer(number, "arith.index_cast", "arith.extsi")
+    if widened is not None and types.bit_width(widened.operands[0].type) >= 32:
+        return _as_int32(widened.operands[0])
+    return emit.resize(number, short)
+
+
+def _element_address(tensor: ir.Value, indices: Sequence[Number]) -> ir.Value:
+    placement = placement_of(tensor)
+    if _has_short_offsets(tensor):
+        terms = [] if placement.offset == 0 else [_as_int32(placement.offset)]
+        for index, stride in zip(indices, placement.strides, strict=False):
+            term = _as_int32(index)
+            terms.append(
+                term if stride == 1 else emit.arith("muli", term, _as_int32(stride), nsw=True)
+            )
+        offset = functools.reduce(functools.partial(emit.arith, "addi", nsw=True), terms)
+    else:
+        offset = emit.to_word(placement.flatten(indices))
+    start = emit.value("tirx.data_pointer", [tensor], types.pointer())
+    attributes = {
+        "elem_type": types.integer(8 * element_bytes(tensor.type)),
+        "rawConstantIndices": ir.DenseI32ArrayAttr.get([-(1 << 31)]),
+    }
+    return emit.value("llvm.getelementptr", [start, offset], start.type, attributes)
+
+
+def _first_of_consecutive(access: Access) -> list[Number] | None:
+    """The indices of an access's first lane, if the other lanes follow it in memory."""
+    *leading, last = access.indices
+    if types.lanes(last.type) == 1:
+        return [*access.indices]
+    if (ramp := as_ramp(last)) is None:
+        return None
+    stride = multiply(ramp[1], placement_of(access.tensor).strides[len(leading)])
+    return [*leading, ramp[0]] if stride == access.element_lanes else None
+
+
+class _FunctionAccesses:
+    def __init__(self, function: ir.OpView) -> None:
+        self._function = function
+        self._relied_on: dict[ir.Value, int] = {}
+        self._zeros = LowZeros(function)
+
+    def lower(self) -> None:
+        for launch in find(self._function, "gpu.launch"):
+            # What an instruction will do with an address is unknown, so allow for the widest.
+            for op in find(launch, "llvm.inline_asm", "llvm.ptrtoint", "llvm.addrspacecast"):
+                for operand in op.operands:
+                    if operand.type == types.pointer():
+                        self._rely_on(root_of(operand), WIDEST_ACCESS)
+            apply_rules(launch, dict.fromkeys(LOADS + STORES, self._lower_access))
+        self._check_arguments()
+
+    def _rely_on(self, root: ir.Value, wanted: int) -> int:
+        """How much of a wanted alignment the start of some memory can be made to have."""
+        if producer(root, "tirx.alloc") is not None:
+            return wanted
+        if not isinstance(root, ir.BlockArgument) or root.owner != body_of(self._function):
+            return 1
+        attributes = symbols.argument_attributes(self._function)[root.arg_number]
+        granted = min(wanted, int(attribute_value(attributes, "tirx.align", wanted)))
+        self._relied_on[root] = max(granted, self._relied_on.get(root, 1))
+        return granted
+
+    def _alignment(self, access: Access, indices: Sequence[Number]) -> int:
+        least, lanes = element_bytes(access.tensor.type), types.lanes(access.value_type)
+        if lanes == 1:
+            self._rely_on(root_of(access.tensor), least)
+            return least
+        root, zeros = self._zeros.of_element(access.tensor, indices)
+        wanted = min(WIDEST_ACCESS, 1 << min(zeros, zeros_of(least * lanes)))
+        return max(least, self._rely_on(root, max(least, wanted)))
+
+    def _lower_access(self, op: ir.OpView) -> list[ir.Value] | None:
+        access = Access.of(op)
+        if (indices := _first_of_consecutive(access)) is None:
+            return None
+        alignment = self._alignment(access, indices)
+
+        def whole() -> list[ir.Value]:
+            address = _element_address(access.tensor, indices)
+            if access.stored is None:
+                return [load_at(address, access.value_type, alignment)]
+            store_at(address, access.stored, alignment)
+            return []
+
+        if access.mask is None or constant_integer(access.mask):
+            return whole()
+        if alignment == element_bytes(access.tensor.type):
+            return None
+        kind = {"kind": emit.fixed_attribute("#vector.kind<and>")}
+        is_whole = emit.value("vector.reduction", [access.mask], types.integer(1), kind)
+        return emit.if_else(is_whole, whole, access.emit, results=op.results.types)
+
+    def _check_arguments(self) -> None:
+        body = body_of(self._function)
+        with ir.InsertionPoint.at_block_begin(body):
+            for argument in body.arguments:
+                is_tensor = isinstance(argument.type, ir.MemRefType)
+                checked_already = element_bytes(argument.type) if is_tensor else 1
+                if (alignment := self._relied_on.get(argument, 1)) <= checked_already:
+                    continue
+                start = argument
+                if is_tensor:
+                    start = emit.value("tirx.data_pointer", [argument], types.pointer())
+                excess = emit.arith("andi", emit.pointer_to_word(start), alignment - 1)
+                problem = f"must be aligned to {alignment} bytes for its kernel, but is off by "
+                aligned = emit.compare("eq", excess, 0)
+                refuse_unless(
+                    aligned, Signature.of(self._function), argument, [problem, ""], excess
+                )
+
+
+@register_pass("tirx-lower-device-accesses")
+def lower_device_accesses(module: ir.OpView) -> None:
+    """Lower the scalar and consecutive accesses of each `gpu.launch` to llvm loads and stores.
+
+    A vector gets the alignment, up to 16 bytes, that its indices prove. The function then checks
+    that alignment on the arguments that it rests on, and raises ValueError. Offsets are 32-bit in
+    shared and local tensors, and in others whose constant shape has under 2^31 elements. A masked
+    access is done whole when all its lanes are active.
+    """
+    for function in symbols.functions(module):
+        with function.location:
+            _FunctionAccesses(function).lower()

@@ -1,0 +1,200 @@
+"""A kernel's own tensors: static and dynamic shared memory, and registers."""
+
+from tirx_dialect import emit, symbols, types
+from tirx_dialect.analysis.loops import constant_range, length
+from tirx_dialect.analysis.memory import root_of
+from tirx_dialect.bindings import ir
+from tirx_dialect.errors import CompileError
+from tirx_dialect.ops.access import LOADS, STORES, Access
+from tirx_dialect.traversal import (
+    as_dict,
+    attribute_value,
+    body_of,
+    descendants,
+    find,
+    name_of,
+    producer,
+)
+from tirx_lowering.core.allocations import alignment_of, byte_count, static_bytes
+from tirx_lowering.gpu.host_values import is_arithmetic
+from tirx_lowering.gpu.positions import SHARED_SCOPES
+from tirx_lowering.nvvm.accesses import WIDEST_ACCESS
+from tirx_lowering.nvvm.architectures import ARCHITECTURES, DEFAULT, Architecture, unknown
+from tirx_lowering.registry import PipelineError, register_pass
+from tirx_lowering.rewriting import replace
+
+MAX_STATIC_SHARED_BYTES = 48 << 10
+MAX_LOCAL_BYTES = 511 << 10
+MAX_ALIGNMENT = 1024
+_MAX_REGISTER_BYTES = 255 * 4
+_SHARED_SPACE = 3
+
+
+def scope_of_alloc(alloc: ir.OpView) -> str:
+    return str(attribute_value(alloc.attributes, "scope", "global"))
+
+
+def _could_be_registers(tensor: ir.Value) -> bool:
+    alloc = producer(root_of(tensor), "tirx.alloc")
+    if alloc is None or scope_of_alloc(alloc) in SHARED_SCOPES:
+        return False
+    return 0 < (static_bytes(alloc.result.type) or 0) <= _MAX_REGISTER_BYTES
+
+
+def _loops_indexing_registers(launch: ir.OpView) -> list[ir.OpView]:
+    own = {alloc.result for alloc in find(launch, "tirx.alloc")}
+    pending = [
+        index
+        for op in find(launch, *LOADS, *STORES, "tirx.address_of")
+        if root_of(op.operands[0]) in own and _could_be_registers(op.operands[0])
+        for index in Access.of(op).indices
+    ]
+    loops, seen = [], set()
+    while pending:
+        if (value := pending.pop()) in seen:
+            continue
+        seen.add(value)
+        if isinstance(value, ir.BlockArgument):
+            loops += [value.owner.owner] * (name_of(value.owner.owner) == "tirx.for")
+        elif is_arithmetic(op := value.owner) or name_of(op) in ("tirx.ramp", "vector.broadcast"):
+            pending += op.operands
+    return loops
+
+
+@register_pass("tirx-unroll-for-registers")
+def unroll_for_registers(module: ir.OpView, *, max_ops: int = 8192) -> None:
+    """Mark as unrolled each constant loop of a kernel whose variable indexes a small local tensor.
+
+    A GPU cannot index its registers, so such a tensor would otherwise stay in memory.
+    """
+    for launch in find(module, "gpu.launch"):
+        for loop in _loops_indexing_registers(launch):
+            hints, values = as_dict(loop.attributes.get("annotations")), constant_range(loop)
+            if values is None or attribute_value(hints, "tirx.disable_unroll"):
+                continue
+            if length(values) * len(descendants(loop)) <= max_ops:
+                loop.attributes["kind"] = emit.attribute("unrolled")
+
+
+def _round_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment
+
+
+def _too_much(arch: Architecture) -> list[str]:
+    limit = f"a block on {arch.name} can have {arch.shared_bytes}"
+    return ["the kernel needs ", f" bytes of shared memory, but {limit}"]
+
+
+def _pool(launch: ir.OpView, allocs: list[ir.OpView], static: int, arch: Architecture) -> None:
+    """Make `allocs` views of one `shared.dyn` tensor of bytes, whose size the host computes."""
+    fixed, offsets = 0, {}
+    for alloc in (alloc for alloc in allocs if not len(alloc.operands)):
+        offsets[alloc] = emit.word(fixed := _round_up(fixed, alignment_of(alloc)))
+        fixed += static_bytes(alloc.result.type) or 0
+        if static + fixed > arch.shared_bytes:
+            raise CompileError.at(alloc.location, str(static + fixed).join(_too_much(arch)))
+    total = emit.word(fixed)
+    for alloc in (alloc for alloc in allocs if len(alloc.operands)):
+        slack = alignment_of(alloc) - 1
+        offsets[alloc] = emit.arith("andi", emit.arith("addi", total, slack), ~slack)
+        total = emit.arith("addi", offsets[alloc], emit.arith("minui", byte_count(alloc), 1 << 48))
+    if any(len(alloc.operands) for alloc in allocs):
+        needed = emit.arith("addi", total, static)
+        operands = [emit.compare("ule", needed, arch.shared_bytes), needed]
+        emit.op("tirx.assert", operands, (), {"kind": "ValueError", "message": _too_much(arch)})
+    size = emit.to_index(total)
+    with ir.InsertionPoint.at_block_begin(body_of(launch)):
+        attributes = {"scope": "shared.dyn", "alignment": max(map(alignment_of, allocs))}
+        pool = emit.value("tirx.alloc", [size], types.memref(types.integer(8), [None]), attributes)
+        start = emit.value("tirx.data_pointer", [pool], types.pointer())
+    for alloc, offset in offsets.items():
+        with ir.InsertionPoint(alloc), alloc.location:
+            operands = [emit.offset_pointer(start, offset), *alloc.operands]
+            replace(alloc, [emit.value("tirx.view", operands, alloc.result.type)])
+
+
+@register_pass("tirx-pool-shared-memory")
+def pool_shared_memory(module: ir.OpView, *, arch: str = DEFAULT) -> None:
+    """Leave each `gpu.launch` with at most 48 KB of `shared` tensors and one of `shared.dyn`.
+
+    That one holds the `shared.dyn` tensors, those of run-time size, and those past the 48 KB. More
+    than the architecture has is refused: at once if the size is constant, or else with ValueError.
+    """
+    if arch not in ARCHITECTURES:
+        raise PipelineError(unknown(arch))
+    for launch in find(module, "gpu.launch"):
+        allocs = [op for op in find(launch, "tirx.alloc") if scope_of_alloc(op) in SHARED_SCOPES]
+        for alloc in (alloc for alloc in allocs if alignment_of(alloc) > MAX_ALIGNMENT):
+            raise CompileError.at(
+                alloc.location, f"shared memory is aligned to at most {MAX_ALIGNMENT} bytes"
+            )
+        # ptxas chooses the order of static tensors, so allow for the most padding.
+        padding = max(map(alignment_of, allocs), default=1)
+        static, pooled = 0, []
+        for alloc in allocs:
+            size = static_bytes(alloc.result.type) if scope_of_alloc(alloc) == "shared" else None
+            if size is not None and static + _round_up(size, padding) <= MAX_STATIC_SHARED_BYTES:
+                static += _round_up(size, padding)
+            else:
+                pooled.append(alloc)
+        if pooled:
+            with ir.InsertionPoint(launch), launch.location:
+                _pool(launch, pooled, static, ARCHITECTURES[arch])
+
+
+def _shared_memory(alloc: ir.OpView, table: symbols.Symbols) -> ir.Value:
+    is_static = scope_of_alloc(alloc) == "shared"
+    size = max(1, static_bytes(alloc.result.type) or 0) if is_static else 0
+    attributes = {
+        "sym_name": "shared" if is_static else "dynamic_shared",
+        "global_type": types.parse(f"!llvm.array<{size} x i8>"),
+        "linkage": emit.fixed_attribute(
+            f"#llvm.linkage<{'internal' if is_static else 'external'}>"
+        ),
+        "addr_space": ir.IntegerAttr.get(types.integer(32), _SHARED_SPACE),
+        "alignment": max(alignment_of(alloc), WIDEST_ACCESS),
+    }
+    name = ir.FlatSymbolRefAttr.get(symbols.symbol_name(table.add("llvm.mlir.global", attributes)))
+    shared = types.parse(f"!llvm.ptr<{_SHARED_SPACE}>")
+    address = emit.value("llvm.mlir.addressof", (), shared, {"global_name": name})
+    return emit.value("llvm.addrspacecast", [address], types.pointer())
+
+
+def _local_memory(alloc: ir.OpView, size: int) -> ir.Value:
+    bits = types.bit_width(alloc.result.type.element_type)
+    scalar = types.integer(8) if bits == 8 else alloc.result.type.element_type
+    attributes = {
+        "elem_type": types.parse(f"!llvm.array<{size * 8 // bits} x {scalar}>"),
+        "alignment": max(WIDEST_ACCESS, attribute_value(alloc.attributes, "alignment", 0)),
+    }
+    return emit.value("llvm.alloca", [emit.word(1)], types.pointer(), attributes)
+
+
+def _lower_allocations(kernel: ir.OpView, table: symbols.Symbols) -> None:
+    local_bytes = 0
+    for alloc in find(kernel, "tirx.alloc"):
+        with ir.InsertionPoint.at_block_begin(body_of(kernel)), alloc.location:
+            if scope_of_alloc(alloc) in SHARED_SCOPES:
+                start = _shared_memory(alloc, table)
+            elif (size := static_bytes(alloc.result.type)) is None:
+                raise CompileError.here("a thread's own tensor needs a constant size on a GPU")
+            elif (local_bytes := local_bytes + size) > MAX_LOCAL_BYTES:
+                raise CompileError.here(
+                    f"a thread's own tensors come to over {MAX_LOCAL_BYTES} bytes"
+                )
+            else:
+                start = _local_memory(alloc, size)
+        with ir.InsertionPoint(alloc), alloc.location:
+            replace(alloc, [emit.value("tirx.view", [start, *alloc.operands], alloc.result.type)])
+
+
+@register_pass("tirx-lower-kernel-allocations")
+def lower_kernel_allocations(module: ir.OpView) -> None:
+    """In each `gpu.func`, make shared tensors globals of the shared space; put others on the stack.
+
+    LLVM keeps a stack tensor in registers if all its indices are constant after unrolling.
+    """
+    for kernels in find(module, "gpu.module"):
+        table = symbols.Symbols(kernels)
+        for kernel in find(kernels, "gpu.func"):
+            _lower_allocations(kernel, table)

@@ -1,0 +1,90 @@
+"""Floats on a GPU: its own 16-bit instructions, and libdevice's math functions."""
+
+import functools
+
+from tirx_dialect import emit, symbols, types
+from tirx_dialect.bindings import ir
+from tirx_dialect.traversal import attribute_value, attributes_of, find, name_of
+from tirx_lowering.core import math_functions
+from tirx_lowering.core.narrow_floats import lower_narrow_floats
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import Rule, apply_rules
+
+# Each rounds once, and so gives the bits that the CPU gets by way of float32.
+_NATIVE = {
+    "arith.addf": "llvm.fadd",
+    "arith.subf": "llvm.fsub",
+    "arith.mulf": "llvm.fmul",
+    "arith.negf": "llvm.fneg",
+    "arith.minimumf": "llvm.intr.minimum",
+    "arith.maximumf": "llvm.intr.maximum",
+    "math.absf": "llvm.intr.fabs",
+    "math.fma": "llvm.intr.fma",
+}
+_LIBDEVICE = {**math_functions.LIBRARY_FUNCTIONS, "arith.remf": "fmod", "math.rsqrt": "rsqrt"}
+_IN_FLOAT32 = (
+    *("arith.divf", "arith.cmpf", "arith.fptosi", "arith.fptoui", "tirx.math"),
+    *(*_LIBDEVICE, *math_functions.EXACT_FUNCTIONS),
+)
+
+
+def _is_short(type_: ir.Type) -> bool:
+    return isinstance(types.element(type_), ir.F16Type | ir.BF16Type)
+
+
+def _is_float32(type_: ir.Type) -> bool:
+    return isinstance(types.element(type_), ir.F32Type)
+
+
+def _widen(value: ir.Value) -> ir.Value:
+    return emit.value("llvm.fpext", [value], types.like(value.type, types.parse("f32")))
+
+
+def _native(op: ir.OpView) -> list[ir.Value] | None:
+    if not _is_short(op.result.type):
+        return None
+    return [emit.value(_NATIVE[name_of(op)], list(op.operands), op.result.type)]
+
+
+def _convert(op: ir.OpView) -> list[ir.Value] | None:
+    value, result = op.operands[0], op.result.type
+    if _is_short(value.type) and _is_float32(result):
+        return [_widen(value)]
+    if _is_float32(value.type) and _is_short(result):
+        return [emit.value("llvm.fptrunc", [value], result)]
+    return None
+
+
+def _in_float32(op: ir.OpView) -> list[ir.Value] | None:
+    source, result = op.operands[0].type, op.result.type
+    if not _is_short(source) or attribute_value(op.attributes, "function") == "nextafter":
+        return None
+    operands = [_widen(value) if value.type == source else value for value in op.operands]
+    if result != source:
+        return [emit.value(name_of(op), operands, result, attributes_of(op))]
+    wide = emit.value(name_of(op), operands, operands[0].type, attributes_of(op))
+    return [emit.value("llvm.fptrunc", [wide], result)]
+
+
+def _lower_function(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:
+    math_functions.check_computable(op)
+    function = _LIBDEVICE.get(name_of(op)) or op.attributes["function"].value
+    return [math_functions.evaluate(table, function, list(op.operands))]
+
+
+@register_pass("tirx-lower-device-floats")
+def lower_device_floats(module: ir.OpView) -> None:
+    """In each `gpu.module`, use native float16 and bfloat16, and make math functions extern calls.
+
+    Float8, and the conversions that must not round twice, are done as on a CPU.
+    """
+    for kernels in find(module, "gpu.module"):
+        rules: dict[str, Rule] = {
+            **dict.fromkeys(_IN_FLOAT32, _in_float32),
+            **dict.fromkeys(_NATIVE, _native),
+            **dict.fromkeys(("arith.extf", "arith.truncf"), _convert),
+        }
+        apply_rules(kernels, rules)
+        lower_narrow_floats(kernels)
+        rule = functools.partial(_lower_function, symbols.Symbols(kernels))
+        apply_rules(kernels, dict.fromkeys([*_LIBDEVICE, "tirx.math"], rule))

@@ -77,7 +77,7 @@ def libdevice_excerpt(functions: Iterable[str]) -> str:
 
 @functools.cache
 def _struct_types() -> list[str]:
-    return [str(type_) for type_ in _libdevice().struct_types]
+    return [str(type_) for type_ in _libdevice().struct_types if type_.name]
 
 
 def assemble(ptx: str, architecture: str, opt_level: int = 3) -> bytes:

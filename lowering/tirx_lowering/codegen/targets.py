@@ -117,7 +117,7 @@ def _cuda(architecture: str) -> Target:
 
 
 def resolve(name: str) -> Target:
-    """The target for `cpu` (this machine, with all its features), `cpu:<name>` or `cuda[:<arch>]`."""
+    """The target for `cpu` (this machine, with its features), `cpu:<name>` or `cuda[:<arch>]`."""
     kind, has_cpu, cpu = name.partition(":")
     if kind == "cuda":
         return _cuda(cpu if has_cpu else architectures.DEFAULT)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tirx_dialect import types
@@ -12,7 +12,15 @@ from tirx_dialect.analysis.loops import constant_bounds, constant_range
 from tirx_dialect.analysis.memory import may_alias, root_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
-from tirx_dialect.traversal import ancestors, body_of, descendants, is_defined_in, name_of
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    constant_integer,
+    descendants,
+    is_defined_in,
+    name_of,
+    producer,
+)
 
 MAX_COMPARED_PAIRS = 20_000
 
@@ -78,11 +86,66 @@ class LaneDependences:
             return is_defined_in(value, self._loop)
         return value in varying
 
-    def required_disjoint(self, ops: Sequence[ir.OpView]) -> list[tuple[ir.Value, ir.Value]] | None:
+    def is_same_in_all_lanes(self, value: ir.Value) -> bool:
+        """Whether a value depends on neither the loop's variable nor what its body writes."""
+        terms = self._affine.of(value).terms
+        return all(
+            term != self._variable
+            if isinstance(term, ir.BlockArgument)
+            else term not in self._varying
+            for term in terms
+        )
+
+    def stride_of(self, op: ir.OpView) -> int | None:
+        """How many elements an access moves from lane to lane, if only its last index does."""
+        access = Access.of(op)
+        *leading, last = forms = [self._form(index) for index in access.indices]
+        others = [term for form in forms for term in form.terms if term != self._variable]
+        if any(self._variable in form.terms for form in leading) or not all(
+            map(self._is_steady, others)
+        ):
+            return None
+        moves = last.terms.get(self._variable, 0)
+        spacing = types.geometry(access.tensor.type).strides[len(leading)]
+        return (
+            0
+            if not moves
+            else None
+            if spacing is None or self._step is None
+            else moves * self._step * spacing
+        )
+
+    def _is_steady(self, term: ir.Value) -> bool:
+        """Whether a term is computed without the loop's variable, if perhaps from inner ones."""
+        pending, seen = [term], set[ir.Value]()
+        while pending:
+            if (value := pending.pop()) == self._variable:
+                return False
+            if value in self._varying and value not in seen and not producer(value, "tirx.ramp"):
+                if name_of(value.owner) in LOADS or len(value.owner.regions):
+                    return False
+                seen.add(value)
+                pending += value.owner.operands
+        return True
+
+    def _form(self, index: ir.Value) -> Affine:
+        """An index's affine form. For a vector, a term of its own type stands for the lane."""
+        if not isinstance(index.type, ir.VectorType):
+            return self._affine.of(index)
+        ramp = producer(index, "tirx.ramp")
+        if ramp is None or (stride := constant_integer(ramp.operands[1])) is None:
+            return Affine({index: 1})
+        return self._affine.of(ramp.operands[0]) + Affine({index: 1}) * stride
+
+    def required_disjoint(
+        self, ops: Sequence[ir.OpView], in_order: Mapping[ir.OpView, int] | None = None
+    ) -> list[tuple[ir.Value, ir.Value]] | None:
         """The pairs of tensors that must not overlap at run time, or None if nothing would help.
 
-        `ops` are the loop's scalar-indexed loads and stores, in program order.
+        `ops` are the loop's loads and stores, in program order. Those that `in_order` gives the
+        same number are not in step: they all run for one lane before the next.
         """
+        in_order = in_order or {}
         by_tensor: dict[ir.Value, list[_Touch]] = defaultdict(list)
         for position, op in enumerate(ops):
             touch = self._touch(op, position)
@@ -92,7 +155,13 @@ class LaneDependences:
             return None
         for touches in written.values():
             for earlier, later in itertools.combinations_with_replacement(touches, 2):
-                if (earlier.writes or later.writes) and self._is_reordered(earlier, later):
+                first, second = (in_order.get(ops[t.position]) for t in (earlier, later))
+                in_step = first is None or first != second
+                if (
+                    in_step
+                    and (earlier.writes or later.writes)
+                    and self._is_reordered(earlier, later)
+                ):
                     return None
         pairs = [
             (first, second)
@@ -131,7 +200,7 @@ class LaneDependences:
         """Forms that must all be equal for two accesses of one tensor to meet."""
         if is_defined_in(access.tensor, self._loop):
             return
-        forms = [self._affine.of(index) for index in access.indices]
+        forms = [self._form(index) for index in access.indices]
         geometry = types.geometry(access.tensor.type)
         if geometry.row_major:
             yield from forms
@@ -150,7 +219,7 @@ class LaneDependences:
         for value, coefficient in form.terms.items():
             if value == self._variable and self._step is not None:
                 per_lane = coefficient * self._step
-            elif not self._varies(value, self._varying):
+            elif not self._varies(value, self._varying) and types.lanes(value.type) == 1:
                 fixed[value] = coefficient
             elif value != self._variable:
                 ends = [coefficient * end for end in _span(value)]
@@ -163,6 +232,8 @@ class LaneDependences:
 
 def _span(value: ir.Value) -> tuple[float, float]:
     """Bounds on a value that the loop's body computes."""
+    if (ramp := producer(value, "tirx.ramp")) and constant_integer(ramp.operands[1]) is not None:
+        return 0, types.lanes(value.type) - 1
     if isinstance(value, ir.BlockArgument) and name_of(owner := value.owner.owner) == "tirx.for":
         values = constant_range(owner)
         if values and values[-1] < 1 << types.bit_width(value.type) - 1:

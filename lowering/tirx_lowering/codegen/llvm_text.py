@@ -12,25 +12,10 @@ _MAY_HOLD_LITERAL = re.compile(r"f0x|[+-](?:inf|[qs]?nan)|\d\.\d")
 _TOKEN = re.compile(
     rf'"[^"]*"|(?<![\w.%@!$-])(?:(?P<type>half|bfloat|float|double)\b(?![.:])|(?P<literal>{_LITERAL}))'
 )
+_NO_UNSIGNED_WRAP = re.compile(r"^(  %\d+ = (?:add|mul|getelementptr inbounds)) nuw", re.M)
 _LOOP_HINT = re.compile(
     r'^(!\d+ = !\{!"llvm\.loop\.(?:vectorize|distribute))\.(en|dis)able"\}', re.M
 )
-_ROUND_TO_BFLOAT16 = """
-define weak hidden bfloat @__truncsfbf2(float %value) nounwind {
-  %bits = bitcast float %value to i32
-  %high = lshr i32 %bits, 16
-  %odd = and i32 %high, 1
-  %half = add i32 %odd, 32767
-  %nudged = add i32 %bits, %half
-  %rounded = lshr i32 %nudged, 16
-  %quiet = or i32 %high, 64
-  %is_nan = fcmp uno float %value, %value
-  %code = select i1 %is_nan, i32 %quiet, i32 %rounded
-  %narrow = trunc i32 %code to i16
-  %result = bitcast i16 %narrow to bfloat
-  ret bfloat %result
-}
-"""
 
 
 def _special_bits(literal: str, exponent_bits: int, mantissa_bits: int) -> int:
@@ -89,9 +74,9 @@ def downgrade(text: str) -> str:
     return "\n".join(map(_downgrade_line, text.split("\n")))
 
 
-def with_builtins(text: str, triple: str) -> str:
-    """`text` and the function that x86 code calls when it merely selects or moves a bfloat16.
+def allow_negative_indices(text: str) -> str:
+    """Take back the promise, made by MLIR's lowering of memrefs, that no index is negative.
 
-    Only recent versions of libgcc have that function.
+    TVM's code reads `view[-1]` and `rows[i, -1]` from the addresses that the arithmetic gives.
     """
-    return text + _ROUND_TO_BFLOAT16 if "bfloat" in text and triple.startswith("x86") else text
+    return _NO_UNSIGNED_WRAP.sub(r"\1", text)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import llvmlite.binding as llvm
 
-from tirx_lowering.codegen.llvm_text import with_builtins
-
 
 @dataclass(frozen=True)
 class Machine:
@@ -64,7 +62,7 @@ def tidy(module: llvm.ModuleRef, machine: Machine) -> None:
 
 def compile_text(text: str, machine: Machine, opt_level: int, assembly: bool = False) -> bytes:
     """LLVM IR as an object file, or as assembly text."""
-    module = parse(with_builtins(text, machine.triple), machine)
+    module = parse(text, machine)
     module.verify()
     optimise(module, machine, opt_level)
     back_end = target_machine(machine, opt_level)

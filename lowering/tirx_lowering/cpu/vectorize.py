@@ -1,6 +1,7 @@
 """Choosing how to run each vectorized loop. `widening` builds the vector body."""
 
 import functools
+from collections.abc import Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.dependence import LaneDependences
@@ -16,7 +17,7 @@ from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
 _MAX_LANES = 64
-_MAX_OVERLAP_TESTS = 64
+MAX_OVERLAP_TESTS = 64
 
 
 def _candidate_lanes(loop: ir.OpView, vector_bits: int) -> list[int]:
@@ -69,6 +70,11 @@ def _emit_scalar_copy(loop: ir.OpView) -> None:
     copy.attributes["annotations"] = emit.attribute({"tirx.disable_unroll": ir.BoolAttr.get(True)})
 
 
+def all_disjoint(pairs: Sequence[tuple[ir.Value, ir.Value]]) -> ir.Value:
+    tests = [emit.value("tirx.disjoint", pair, types.integer(1)) for pair in pairs]
+    return functools.reduce(functools.partial(emit.arith, "andi"), tests)
+
+
 def _vectorize(vector_bits: int, loop: ir.OpView) -> list[ir.Value] | None:
     if not is_loop_of_kind(loop, "vectorized") or not can_widen(loop):
         return None
@@ -81,14 +87,13 @@ def _vectorize(vector_bits: int, loop: ir.OpView) -> list[ir.Value] | None:
     ]
     for lanes in _candidate_lanes(loop, vector_bits):
         pairs = LaneDependences(loop, lanes).required_disjoint(accesses)
-        if pairs is None or len(pairs) > _MAX_OVERLAP_TESTS:
+        if pairs is None or len(pairs) > MAX_OVERLAP_TESTS:
             continue
         if not pairs:
             _emit_strips(loop, lanes)
             return []
-        tests = [emit.value("tirx.disjoint", pair, types.integer(1)) for pair in pairs]
         emit.if_else(
-            functools.reduce(functools.partial(emit.arith, "andi"), tests),
+            all_disjoint(pairs),
             functools.partial(_emit_strips, loop, lanes),
             functools.partial(_emit_scalar_copy, loop),
         )

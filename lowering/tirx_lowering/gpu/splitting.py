@@ -8,12 +8,12 @@ provably agree, and otherwise for as long as any thread is in it, with a flag th
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from tirx_dialect import emit, types
-from tirx_dialect.analysis.memory import VIEWS, may_alias, root_of
+from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.access import LOADS, STORES, Access
@@ -37,14 +37,16 @@ from tirx_lowering.gpu.cells import (
     storage_type,
     to_storage,
 )
-from tirx_lowering.gpu.host_values import is_arithmetic
-from tirx_lowering.gpu.positions import PER_BLOCK, has_barrier
+from tirx_lowering.gpu.effects import address_escapes, effects_in
+from tirx_lowering.gpu.host_values import can_trap, is_arithmetic
+from tirx_lowering.gpu.positions import PER_BLOCK, has_barrier, is_shared
 from tirx_lowering.rewriting import replace
 
 LANES_LAST = "tirx.lanes_last"
 """On a tensor that is kept per thread with the lane as its last index, which no other lane uses."""
 
 _PURE = (*VIEWS, *PER_BLOCK, "tirx.ramp", "tirx.string", "ub.poison", "vector.broadcast")
+_PLACEHOLDER = "builtin.unrealized_conversion_cast"
 _MAX_RECOMPUTED_OPS = 24
 
 
@@ -70,13 +72,15 @@ class Threads(Protocol):
         """Build a loop over the threads."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Stretch:
     start: ir.OpView
     """The first op of the loop over the threads."""
     end: ir.OpView
     position: Position
     copies: dict[ir.Value, ir.Value] = field(default_factory=dict)
+    can_fail: bool = False
+    """Whether it holds a check, which what may trap must not be moved ahead of."""
 
 
 def is_directly_indexed(tensor: ir.Value) -> bool:
@@ -107,8 +111,11 @@ class Splitter:
         self._open: _Stretch | None = None
         self._kept: dict[ir.Value, ir.Value] = {}
         self._lasting_allocations: dict[ir.OpView, None] = {}
+        self._exposed_allocations: dict[ir.OpView, None] = {}
         self._originals: dict[ir.Value, ir.Value] = {}
-        self._written = self._find_written()
+        self._writes = list({e.root: e for e in effects_in(holder) if e.writes}.values())
+        failures = find(holder, "tirx.assert", "func.call")
+        self._can_fail = {op for failure in failures for op in (failure, *ancestors(failure))}
         self._positions: dict[ir.Block, Position] = {}
 
     def run(self) -> None:
@@ -116,20 +123,11 @@ class Splitter:
             if len(branch.results) and has_barrier(branch):
                 results_through_cells(branch)
         self._split(list(body_of(self._holder).operations)[:-1], self._holder, None)
+        if len(self._positions) > 1:
+            self._lasting_allocations |= self._exposed_allocations
         for alloc in self._lasting_allocations:
             with alloc.location:
                 self._keep_tensor(alloc)
-
-    def _find_written(self) -> list[ir.Value] | None:
-        """The tensors that the threads may write. None if that could be any."""
-        written = []
-        for op in descendants(self._holder):
-            name = name_of(op)
-            if name in (*STORES, "llvm.atomicrmw", "llvm.cmpxchg"):
-                written.append(root_of(op.operands[0]))
-            elif name in ("func.call", "llvm.inline_asm") or name.endswith("store"):
-                return None
-        return list(dict.fromkeys(written))
 
     def _home(self, value: ir.Value) -> _Stretch | None:
         return self._stretch_of.get(value.owner) if isinstance(value, ir.OpResult) else None
@@ -140,9 +138,11 @@ class Splitter:
     def _is_uniform(self, op: ir.OpView) -> bool:
         if self._threads.is_position(op) or not self._agree_on(op.operands):
             return False
-        if name_of(op) == "tirx.load":
-            tensor, written = op.operands[0], self._written
-            return written is not None and not any(may_alias(tensor, other) for other in written)
+        is_load = name_of(op) == "tirx.load"
+        if self._open is not None and self._open.can_fail and (is_load or can_trap(op)):
+            return False
+        if is_load:
+            return not any(write.may_reach(op.operands[0]) for write in self._writes)
         return (
             is_arithmetic(op)
             or name_of(op) in _PURE
@@ -272,6 +272,9 @@ class Splitter:
                 if self._home(operand) not in (None, stretch):
                     user.operands[position] = self._fetch(operand, stretch, op)
         self._stretch_of[op] = stretch
+        stretch.can_fail |= op in self._can_fail
+        if name_of(op) == "tirx.alloc" and (is_shared(op) or address_escapes(op.result)):
+            self._exposed_allocations[op] = None
 
     def _can_recompute(self, value: ir.Value) -> bool:
         pending, seen = [value], set[ir.Value]()
@@ -383,3 +386,25 @@ def part_of(whole: ir.Value, leading: Sequence[ir.Value], alloc: ir.OpView) -> i
 def _emit_for_thread(access: Access, position: Position) -> list[ir.Value]:
     access.indices = [*position.outer, *access.indices, *position.inner]
     return access.emit()
+
+
+def is_index_placeholder(op: ir.OpView) -> bool:
+    """Whether an op stands for an iteration's index until the loops over the iterations exist."""
+    return name_of(op) == _PLACEHOLDER and not len(op.operands)
+
+
+def split_iterations(
+    loop: ir.OpView,
+    threads: Threads,
+    indices: Sequence[ir.Value],
+    variable_at: Callable[[ir.Value], ir.Value],
+) -> None:
+    """Replace a loop by `threads` running its body. `indices` gains each new loop's variable."""
+    variable = body_of(loop).arguments[0]
+    with ir.InsertionPoint.at_block_begin(body_of(loop)):
+        variable.replace_all_uses_with(variable_at(emit.value(_PLACEHOLDER, (), variable.type)))
+    Splitter(loop, threads).run()
+    loop.erase()
+    for index in indices:
+        for op in filter(is_index_placeholder, find(index.owner.owner, _PLACEHOLDER)):
+            replace(op, [index])

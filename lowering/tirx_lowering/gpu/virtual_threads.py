@@ -1,31 +1,37 @@
 """Barriers among virtual threads, which one real thread runs in turn."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 
-from tirx_dialect import emit
-from tirx_dialect.analysis.memory import may_alias, root_of
+from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.access import LOADS, STORES
+from tirx_dialect.errors import CompileError
+from tirx_dialect.ops.control import LOOPS, exit_target
 from tirx_dialect.traversal import (
+    ancestors,
     attribute_value,
     body_of,
     constant_integer,
+    enclosing,
     find,
     is_defined_in,
+    move_before,
     name_of,
     producer,
     terminator,
 )
 from tirx_lowering.addressing import Number
+from tirx_lowering.gpu.cells import Cell
+from tirx_lowering.gpu.effects import Effect, effects_in
+from tirx_lowering.gpu.host_values import size_tensors_on_host
 from tirx_lowering.gpu.positions import has_barrier
-from tirx_lowering.gpu.splitting import Position, Splitter
+from tirx_lowering.gpu.splitting import Position, is_index_placeholder, split_iterations
 from tirx_lowering.prepare.regions import VIRTUAL_THREADS
 from tirx_lowering.registry import register_pass
-from tirx_lowering.rewriting import replace
 
-_INDEX = "builtin.unrealized_conversion_cast"
-"""With no operand, this stands for the virtual thread's index until its loops exist."""
+_MAY_END = "tirx.may_end"
+"""On a loop of virtual threads that may return. In turn, they would miss each other's barriers."""
 
 
 class _VirtualThreads:
@@ -40,8 +46,7 @@ class _VirtualThreads:
         self.inner_sizes: Sequence[Number] = []
         self.variables: list[ir.Value] = []
 
-    def is_position(self, op: ir.OpView) -> bool:
-        return name_of(op) == _INDEX and not len(op.operands)
+    is_position = staticmethod(is_index_placeholder)
 
     @contextlib.contextmanager
     def loop(self) -> Iterator[Position]:
@@ -50,15 +55,55 @@ class _VirtualThreads:
             yield Position([emit.to_index(variable)], [])
 
 
+def _virtual_thread_loops(root: ir.OpView) -> list[ir.OpView]:
+    return [loop for loop in find(root, "tirx.for") if VIRTUAL_THREADS in loop.attributes]
+
+
+def end_virtual_threads_alone(launch: ir.OpView) -> None:
+    """Make a return end one virtual thread at once, and the real thread after all of them."""
+    for loop in _virtual_thread_loops(launch):
+        for op in find(loop, "tirx.return"):
+            if exit_target(op) in ancestors(loop):
+                raise CompileError.at(op.location, "a virtual thread cannot return from a helper")
+        if not (returns := find(loop, "tirx.thread_return")):
+            continue
+        loop.attributes[_MAY_END] = emit.attribute(True)
+        *ops, end = body_of(loop).operations
+        with ir.InsertionPoint(end):
+            scope = emit.op("tirx.function_body", regions=1)
+        with ir.InsertionPoint(emit.new_block(scope.regions[0])):
+            move_before(ops, emit.op("tirx.yield"))
+        with ir.InsertionPoint(loop):
+            has_ended = Cell(types.integer(1))
+            has_ended.set(emit.boolean(False))
+        for op in returns:
+            with ir.InsertionPoint(op), op.location:
+                has_ended.set(emit.boolean(True))
+                emit.op("tirx.return")
+            op.erase()
+        with ir.InsertionPoint.after(loop), emit.if_then(has_ended.get()):
+            emit.op("tirx.thread_return")
+
+
 def _can_communicate(loop: ir.OpView) -> bool:
-    """Whether the body both writes and reads an outer tensor that other threads can see."""
+    """Whether the order matters in which the body reaches memory that other threads can see."""
 
-    def visible(names: Sequence[str]) -> set[ir.Value]:
-        roots = {root_of(op.operands[0]) for op in find(loop, *names)}
-        return {root for root in roots if not is_defined_in(root, loop) and not _is_local(root)}
+    def is_visible(root: ir.Value | None) -> bool:
+        if root is None or (producer(root, "tirx.alloc") is None):
+            return True
+        return not is_defined_in(root, loop) and not _is_local(root)
 
-    written = visible([*STORES, "llvm.atomicrmw", "llvm.cmpxchg"])
-    return any(may_alias(read, other) for read in visible(LOADS) for other in written)
+    def spans_barriers(effect: Effect) -> bool:
+        inner = itertools.takewhile(lambda op: op != loop, ancestors(effect.op))
+        return any(name_of(op) in LOOPS and has_barrier(op) for op in inner)
+
+    effects = [effect for effect in effects_in(loop) if is_visible(effect.root)]
+    return any(
+        write.may_reach(other.root) and (other is not write or spans_barriers(write))
+        for write in effects
+        if write.writes
+        for other in effects
+    )
 
 
 def _is_local(root: ir.Value) -> bool:
@@ -67,14 +112,15 @@ def _is_local(root: ir.Value) -> bool:
 
 
 def _run_in_step(loop: ir.OpView) -> None:
-    threads, variable = _VirtualThreads(loop), body_of(loop).arguments[0]
-    with ir.InsertionPoint.at_block_begin(body_of(loop)):
-        variable.replace_all_uses_with(emit.value(_INDEX, (), variable.type))
-    Splitter(loop, threads).run()
-    loop.erase()
-    for each in threads.variables:
-        for op in filter(threads.is_position, find(each.owner.owner, _INDEX)):
-            replace(op, [each])
+    if (launch := enclosing(loop, "gpu.launch")) is not None:
+        size_tensors_on_host(launch)
+    threads = _VirtualThreads(loop)
+    if (constant_integer(count := loop.operands[1]) or 0) <= 0:
+        # What the threads agree on leaves their loops, and must not run if there is none.
+        guard = emit.op("scf.if", [emit.compare("sgt", count, 0)], regions=2)
+        with ir.InsertionPoint(emit.new_block(guard.regions[0])):
+            loop.move_before(emit.op("scf.yield"))
+    split_iterations(loop, threads, threads.variables, lambda index: index)
 
 
 @register_pass("tirx-synchronize-virtual-threads")
@@ -84,13 +130,13 @@ def synchronize_virtual_threads(module: ir.OpView) -> None:
     If they can exchange data, the loop is cut at its barriers, and its tensors are kept for each of
     them. Otherwise they run one after another, with a barrier between, and reuse the same tensors.
     """
-    for loop in find(module, "tirx.for"):
-        if VIRTUAL_THREADS not in loop.attributes:
-            continue
+    for loop in _virtual_thread_loops(module):
         del loop.attributes[VIRTUAL_THREADS]
+        if may_end := _MAY_END in loop.attributes:
+            del loop.attributes[_MAY_END]
         if has_barrier(loop):
             with ir.InsertionPoint(loop), loop.location:
-                if _can_communicate(loop):
+                if may_end or _can_communicate(loop):
                     _run_in_step(loop)
                 else:
                     with ir.InsertionPoint(terminator(body_of(loop))):

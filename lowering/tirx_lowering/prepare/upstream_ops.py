@@ -1,8 +1,10 @@
 """Upstream ops that hand-written MLIR may use, and that LLVM conversion does not take directly."""
 
+from tirx_dialect import emit
 from tirx_dialect.bindings import PassManager, ir
 from tirx_dialect.traversal import find
 from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import apply_rules
 
 _AFFINE = ("apply", "load", "max", "min", "store", "vector_load", "vector_store", "yield")
 # Each upstream pass and the ops that call for it. A pass may leave ops for those below it.
@@ -14,12 +16,19 @@ _EXPANSIONS = {
 }
 
 
+def _raise_instead_of_aborting(op: ir.OpView) -> list[ir.Value]:
+    attributes = {"kind": "RuntimeError", "message": [op.attributes["msg"]]}
+    return list(emit.op("tirx.assert", list(op.operands), (), attributes).results)
+
+
 @register_pass("tirx-expand-upstream-ops")
 def expand_upstream_ops(module: ir.OpView) -> None:
     """Rewrite linalg on memrefs, affine ops, vector transfers and reshaped views as simpler ops.
 
     Each upstream pass runs only on a module that holds its ops, which no imported program does.
+    A `cf.assert` becomes a `tirx.assert`, which raises where the other would abort.
     """
+    apply_rules(module, {"cf.assert": _raise_instead_of_aborting})
     if not find(module, *(name for names in _EXPANSIONS.values() for name in names)):
         return
     for upstream_pass, names in _EXPANSIONS.items():

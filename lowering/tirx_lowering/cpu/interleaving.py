@@ -1,0 +1,282 @@
+"""Running several float reductions side by side.
+
+A sum that keeps its order waits for each addition before the next, and so leaves most of a CPU
+idle. Iterations of a loop around it that do not depend on each other can fill those waits.
+"""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tirx_dialect import emit, types
+from tirx_dialect.analysis.dependence import LaneDependences
+from tirx_dialect.analysis.loops import constant_bounds, constant_range, is_signed, length
+from tirx_dialect.analysis.memory import VIEWS, root_of
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import LOADS, STORES, Access
+from tirx_dialect.ops.control import is_loop_of_kind
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    descendants,
+    find,
+    is_defined_in,
+    name_of,
+    producer,
+)
+from tirx_lowering.addressing import Number, element_bytes
+from tirx_lowering.core.loops import WHOLE_STEPS
+from tirx_lowering.cpu.blocks import THREADS
+from tirx_lowering.cpu.parallel import trip_count
+from tirx_lowering.cpu.vectorize import MAX_OVERLAP_TESTS, all_disjoint
+from tirx_lowering.cpu.widening import can_widen, is_lanewise
+from tirx_lowering.gpu.splitting import Position, is_index_placeholder, split_iterations
+from tirx_lowering.registry import register_pass
+
+_ENOUGH_CHAINS = 8
+"""Two pipelines of four cycles each are full with this many independent additions."""
+_MOST_CHAINS = 12
+"""With more, 16 registers would not also hold the values that the reductions read."""
+_MAX_LANES = 64
+_MIN_STEPS = 32
+"""LLVM unrolls a shorter reduction whole, and can then vectorise the loop around it."""
+_MIN_PARALLEL_ROUNDS = 32
+_MAX_COPIED_OPS = 2000
+_MAX_PRIVATE_BYTES = 1024
+_PLAIN = (
+    *(*LOADS, *STORES, *VIEWS, "llvm.intr.prefetch", "scf.if", "scf.yield"),
+    *("tirx.alloc", "tirx.for", "tirx.ramp", "tirx.yield"),
+)
+
+
+def _count(loop: ir.OpView) -> float:
+    values = constant_range(loop)
+    return math.inf if values is None else length(values)
+
+
+def _is_spread_out(op: ir.OpView) -> bool:
+    """Whether a loop's iterations will stand side by side, and not follow each other."""
+    return (is_loop_of_kind(op, "unrolled") or is_loop_of_kind(op, "vectorized")) and _count(
+        op
+    ) <= _MAX_LANES
+
+
+def _between(op: ir.OpView, outer: ir.OpView) -> list[ir.OpView]:
+    return list(itertools.takewhile(lambda around: around != outer, ancestors(op)))
+
+
+def _chains(loop: ir.OpView, vector_bits: int) -> int:
+    """How many registers of running float results an innermost serial loop updates."""
+    if not is_loop_of_kind(loop, "serial") or not all(map(_is_spread_out, find(loop, "tirx.for"))):
+        return 0
+    dependences, loaded = LaneDependences(loop, 1), {op.operands[0] for op in find(loop, *LOADS)}
+    total = 0
+    for store in find(loop, *STORES):
+        access = Access.of(store)
+        scalar = access.tensor.type.element_type
+        is_carried = access.tensor in loaded and not is_defined_in(access.tensor, loop)
+        if is_carried and isinstance(scalar, ir.FloatType) and dependences.stride_of(store) == 0:
+            bits, copies = scalar.width * types.lanes(access.value_type), 1
+            for spread in filter(_is_spread_out, _between(store, loop)):
+                if is_loop_of_kind(spread, "vectorized"):
+                    bits *= int(_count(spread))
+                else:
+                    copies *= int(_count(spread))
+            total += copies * -(-bits // vector_bits)
+    return total
+
+
+@dataclass
+class _Plan:
+    outer: ir.OpView
+    reductions: list[ir.OpView]
+    copies: int
+    as_lanes: bool
+    must_be_disjoint: list[tuple[ir.Value, ir.Value]]
+
+
+def _is_plain(op: ir.OpView) -> bool:
+    name = name_of(op)
+    if name == "tirx.alloc":
+        type_ = op.result.type
+        return (
+            type_.has_static_shape
+            and math.prod(type_.shape) * element_bytes(type_) <= _MAX_PRIVATE_BYTES
+        )
+    if name == "tirx.for":
+        return not is_loop_of_kind(op, "parallel") and THREADS not in op.attributes
+    return name in _PLAIN or is_lanewise(name) or name.startswith("vector.")
+
+
+class _Planner:
+    """Finds how the iterations of `outer` can run side by side."""
+
+    def __init__(self, outer: ir.OpView, chains: dict[ir.OpView, int]) -> None:
+        self._outer, self._ops = outer, descendants(outer)
+        self._dependences = LaneDependences(outer, 1)
+        self._reductions = [op for op in self._ops if op in chains and self._can_share(op)]
+        self._chains = max((chains[op] for op in self._reductions), default=_ENOUGH_CHAINS)
+
+    def _can_share(self, reduction: ir.OpView) -> bool:
+        """Whether all iterations run this loop, and those around it, over the same long range."""
+        nest = [reduction, *_between(reduction, self._outer)]
+        return (
+            all(
+                is_loop_of_kind(loop, "serial") or is_loop_of_kind(loop, "unrolled")
+                for loop in nest
+            )
+            and all(
+                self._dependences.is_same_in_all_lanes(v) for loop in nest for v in loop.operands
+            )
+            and math.prod(map(_count, nest)) >= _MIN_STEPS
+        )
+
+    def plan(self, vector_bits: int) -> _Plan | None:
+        if self._chains >= _ENOUGH_CHAINS or not all(map(_is_plain, self._ops)):
+            return None
+        most = _count(self._outer)
+        if is_loop_of_kind(self._outer, "parallel"):
+            most = 0 if most == math.inf else most // _MIN_PARALLEL_ROUNDS
+        accesses = [op for loop in self._reductions for op in find(loop, *LOADS, *STORES)]
+        copies = min(_ENOUGH_CHAINS, _MOST_CHAINS // self._chains)
+        if can_widen(self._outer) and all(
+            self._dependences.stride_of(op) in (0, 1) for op in accesses
+        ):
+            widest = max(types.bit_width(op.operands[0].type.element_type) for op in accesses)
+            lanes = min(_MAX_LANES, copies * vector_bits // widest, most)
+            if most == math.inf:
+                lanes = min(lanes, 2 * vector_bits // widest)
+            if lanes >= 4 and (plan := self._check(self._fitting(int(lanes)), as_lanes=True)):
+                return plan
+        size = sum(len(descendants(loop)) for loop in self._reductions)
+        copies = int(min(copies, most, _MAX_COPIED_OPS // size))
+        return self._check(self._fitting(copies), as_lanes=False) if copies > 1 else None
+
+    def _fitting(self, most: int) -> int:
+        """The number of copies, down to half of `most`, that leaves the least work to run alone."""
+        if (count := _count(self._outer)) == math.inf:
+            return 1 << most.bit_length() - 1
+        return min(range(most, max(1, most // 2 - 1), -1), key=lambda n: count // n + count % n)
+
+    def _check(self, copies: int, as_lanes: bool) -> _Plan | None:
+        accesses = [
+            op
+            for op in self._ops
+            if name_of(op) in LOADS + STORES and not self._is_private(op.operands[0])
+        ]
+        in_order = {} if as_lanes else self._stretches()
+        pairs = LaneDependences(self._outer, copies).required_disjoint(accesses, in_order)
+        if pairs is None or len(pairs) > MAX_OVERLAP_TESTS:
+            return None
+        return _Plan(self._outer, self._reductions, copies, as_lanes, pairs)
+
+    def _is_private(self, tensor: ir.Value) -> bool:
+        root = root_of(tensor)
+        return producer(root, "tirx.alloc") is not None and is_defined_in(root, self._outer)
+
+    def _stretches(self) -> dict[ir.OpView, int]:
+        """Numbers the runs of ops outside the shared loops. Each runs whole, copy by copy."""
+        shared = {[loop, *_between(loop, self._outer)][-1] for loop in self._reductions}
+        numbers, number = dict[ir.OpView, int](), 0
+        for op in body_of(self._outer).operations:
+            if op in shared:
+                number += 1
+            else:
+                numbers |= dict.fromkeys([op, *descendants(op)], number)
+        return numbers
+
+
+class _Copies:
+    """Consecutive iterations of a loop, seen as threads."""
+
+    keeps_barriers = False
+
+    def __init__(self, plan: _Plan) -> None:
+        self._plan = plan
+        self.outer_sizes: Sequence[Number] = [] if plan.as_lanes else [plan.copies]
+        self.inner_sizes: Sequence[Number] = [plan.copies] if plan.as_lanes else []
+        self.variables: list[ir.Value] = []
+
+    is_position = staticmethod(is_index_placeholder)
+
+    @contextlib.contextmanager
+    def loop(self) -> Iterator[Position]:
+        type_, as_lanes = self._plan.outer.operands[0].type, self._plan.as_lanes
+        bounds = [emit.constant(type_, number) for number in (0, self._plan.copies, 1)]
+        kind = {"kind": "vectorized", THREADS: True} if as_lanes else {"kind": "unrolled"}
+        with emit.loop(bounds, kind) as variable:
+            self.variables.append(variable)
+            index = [emit.to_index(variable)]
+            yield Position([], index) if as_lanes else Position(index, [])
+
+
+def _interleave(plan: _Plan) -> None:
+    """Put a loop over groups of iterations before `outer`, which keeps those that are left."""
+    outer, (begin, _, step) = plan.outer, plan.outer.operands
+    values = constant_range(outer)
+    if values is None:
+        count = trip_count(outer)
+        whole = emit.arith("subi", count, emit.arith("remui", count, plan.copies))
+    else:
+        whole = emit.word(length(values) // plan.copies * plan.copies)
+    if plan.must_be_disjoint:
+        whole = emit.select(all_disjoint(plan.must_be_disjoint), whole, 0)
+    middle = emit.arith("addi", begin, emit.resize(whole, step.type))
+
+    for reduction in plan.reductions:
+        with ir.InsertionPoint.at_block_begin(body_of(reduction)):
+            emit.op("gpu.barrier")
+    group = outer.clone()
+    for barrier in find(outer, "gpu.barrier"):
+        barrier.erase()
+    copies = _Copies(plan)
+    bounds = [begin, middle, emit.constant(step.type, plan.copies)]
+    once = {"tirx.disable_unroll": ir.BoolAttr.get(True)}
+    attributes = {"kind": outer.attributes["kind"], WHOLE_STEPS: True, "annotations": once}
+    with emit.loop(bounds, attributes) as first:
+        group.move_before(anchor := emit.index(0).owner)
+        split_iterations(
+            group, copies, copies.variables, lambda copy: emit.arith("addi", first, copy, nsw=True)
+        )
+        anchor.erase()
+    for variable in copies.variables:
+        each = variable.owner.owner
+        if not plan.as_lanes and not all(map(_is_spread_out, find(each, "tirx.for"))):
+            each.attributes["kind"] = emit.attribute("serial")
+            each.attributes["annotations"] = emit.attribute(once)
+    if values is not None and length(values) % plan.copies == 0 and not plan.must_be_disjoint:
+        outer.erase()
+    else:
+        outer.operands[0] = middle
+
+
+def _can_group(loop: ir.OpView) -> bool:
+    is_counted = is_signed(loop) and types.bit_width(loop.operands[0].type) >= 32
+    in_turn = is_loop_of_kind(loop, "serial") or is_loop_of_kind(loop, "parallel")
+    in_threads = any(THREADS in around.attributes for around in ancestors(loop))
+    return is_counted and in_turn and constant_bounds(loop)[2] == 1 and not in_threads
+
+
+@register_pass("tirx-interleave-reductions")
+def interleave_reductions(module: ir.OpView, *, vector_bits: int = 256) -> None:
+    """Run the float reductions of several iterations of a loop around them in one shared loop.
+
+    Each reduction keeps its order, so no result changes. The iterations become vector lanes if all
+    that the reduction touches is then contiguous or common to them, and otherwise unrolled copies.
+    The innermost loop whose iterations are independent is taken. Tensors that may alias are tested
+    at run time. Short reductions, and those that already fill the CPU, are left alone.
+    """
+    loops = find(module, "tirx.for")
+    chains = {loop: count for loop in loops if (count := _chains(loop, vector_bits))}
+    candidates = {around for loop in chains for around in ancestors(loop)}
+    plans = []
+    for loop in loops:
+        is_open = loop in candidates and _can_group(loop)
+        if is_open and (plan := _Planner(loop, chains).plan(vector_bits)):
+            plans.append(plan)
+            candidates -= set(ancestors(loop))
+    for plan in plans:
+        with ir.InsertionPoint(plan.outer), plan.outer.location:
+            _interleave(plan)

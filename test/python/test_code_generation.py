@@ -1,0 +1,38 @@
+"""Programs that LLVM gets wrong, or dies on, when it is handed the obvious IR."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from tvm_tirx.script import tirx as T
+
+import tirx_mlir
+from kernels import run_at_all_levels
+
+
+def test_the_sign_bit_of_a_chosen_bfloat16_can_be_read():
+    @T.function
+    def main(X: T.Tensor((3,), "bfloat16"), Y: T.Tensor((1,), "uint16"), k: T.int32):
+        v = T.if_then_else(k > 0, X[1], X[2])
+        X[0] = v
+        Y[0] = T.reinterpret(v, ty="uint16") & T.uint16(0x8000)
+
+    x, y = np.array([0, -2, 3], ml_dtypes.bfloat16), np.zeros(1, np.uint16)
+    run_at_all_levels(main, x, y, 1)
+    assert (float(x[0]), y[0]) == (-2, 0x8000)
+
+
+def test_a_view_of_an_inner_element_takes_negative_indices():
+    @T.function
+    def main(X: T.Tensor((8,), "int32"), k: T.int32) -> T.int32:
+        middle = T.decl_tensor(X.ptr_to([4]), ty_args=[T.Tensor((4,), "int32")])
+        return middle[-2] * 10 + middle[k]
+
+    assert run_at_all_levels(main, np.arange(8, dtype=np.int32), -3) == 21
+
+
+def test_an_upstream_assert_raises():
+    text = 'func.func @main(%ok: i1) { cf.assert %ok, "no good"\n return }'
+    main = tirx_mlir.compile(tirx_mlir.parse(text))["main"]
+    assert main(True) is None
+    with pytest.raises(RuntimeError, match="no good"):
+        main(False)

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.dependence import LaneDependences
 from tirx_dialect.analysis.loops import constant_bounds, constant_range, is_signed, length
-from tirx_dialect.analysis.memory import VIEWS, root_of
+from tirx_dialect.analysis.memory import VIEWS, is_memory, root_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.ops.control import is_loop_of_kind
+from tirx_dialect.ops.regions import enclosing_team
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
@@ -107,7 +108,9 @@ def _is_plain(op: ir.OpView) -> bool:
         )
     if name == "tirx.for":
         return not is_loop_of_kind(op, "parallel") and THREADS not in op.attributes
-    return name in _PLAIN or is_lanewise(name) or name.startswith("vector.")
+    if name.startswith("vector."):
+        return len(op.results) > 0 and not any(map(is_memory, op.operands))
+    return name in _PLAIN or is_lanewise(name)
 
 
 class _Planner:
@@ -254,7 +257,9 @@ def _interleave(plan: _Plan) -> None:
 
 def _can_group(loop: ir.OpView) -> bool:
     is_counted = is_signed(loop) and types.bit_width(loop.operands[0].type) >= 32
-    in_turn = is_loop_of_kind(loop, "serial") or is_loop_of_kind(loop, "parallel")
+    # A team's workers keep their shares, so that each can read what it wrote in an earlier loop.
+    is_free = is_loop_of_kind(loop, "parallel") and enclosing_team(loop) is None
+    in_turn = is_loop_of_kind(loop, "serial") or is_free
     in_threads = any(THREADS in around.attributes for around in ancestors(loop))
     return is_counted and in_turn and constant_bounds(loop)[2] == 1 and not in_threads
 

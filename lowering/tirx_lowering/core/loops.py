@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tirx_dialect import emit, types
-from tirx_dialect.analysis.loops import constant_bounds, is_signed
+from tirx_dialect.analysis.loops import constant_bounds, constant_range, is_signed
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import as_dict, attribute_value, body_of, find, inline_body, terminator
@@ -54,6 +54,9 @@ def _unroll_hint(loop: ir.OpView) -> ir.Attribute | None:
         return emit.fixed_attribute("#llvm.loop_annotation<unroll = <disable = true>>")
     if type(request) is int and 1 < request <= 64:
         return emit.fixed_attribute(f"#llvm.loop_annotation<unroll = <count = {request} : i32>>")
+    if constant_range(loop) is None:
+        # Unrolling for an unknown count doubles the code, and slows the short loops down.
+        return emit.fixed_attribute("#llvm.loop_annotation<unroll = <runtimeDisable = true>>")
     return None
 
 

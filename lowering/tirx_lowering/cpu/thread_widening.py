@@ -9,7 +9,7 @@ from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.access import LOADS, STORES, Access
-from tirx_dialect.ops.control import is_loop_of_kind
+from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
 from tirx_dialect.ops.warps import WARP_OPS
 from tirx_dialect.traversal import (
     attributes_of,
@@ -280,7 +280,8 @@ def _is_worth_widening(ops: Sequence[ir.OpView]) -> bool:
         return False
     if any(is_loop_of_kind(op, "vectorized") for op in ops):
         return any(is_loop_of_kind(op, "serial") for op in ops)
-    return "llvm.atomicrmw" not in names
+    # Atomics go lane by lane, but in a loop the threads should still walk memory together.
+    return "llvm.atomicrmw" not in names or not names.isdisjoint(LOOPS)
 
 
 @register_pass("tirx-vectorize-threads")

@@ -1,6 +1,7 @@
 """Early exits become flags, since scf has no way to leave a region early."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Protocol
@@ -180,11 +181,7 @@ class FunctionExits:
         result_types = [value.type for value in escaping]
         with ir.InsertionPoint.after(after):
             raised = [flag.get() for flag in self._raises[after]]
-            tests = [value.owner for value in raised]
-            condition = raised[0]
-            for value in raised[1:]:
-                condition = emit.arith("ori", condition, value)
-                tests.append(condition.owner)
+            condition = functools.reduce(functools.partial(emit.arith, "ori"), raised)
             guard = emit.op("scf.if", [condition], result_types, regions=2)
         with ir.InsertionPoint(emit.new_block(guard.regions[0])):
             emit.op("scf.yield", [emit.value("ub.poison", (), type_) for type_ in result_types])
@@ -192,7 +189,10 @@ class FunctionExits:
             move_before(ops, emit.op("scf.yield", escaping))
         for value, result in zip(escaping, guard.results, strict=True):
             end.operation.replace_uses_of_with(value, result)
-        return [guard.opview, *reversed(tests)]
+        # What followed has moved into the guard, so few ops are left to look through.
+        backwards = reversed(after.operation.block.operations)
+        from_guard = itertools.dropwhile(lambda op: op != guard, backwards)
+        return list(itertools.takewhile(lambda op: op != after, from_guard))
 
     def _branch(
         self, ops: list[ir.OpView], releases: dict[ir.OpView, list[ir.OpView]], end: ir.OpView

@@ -19,8 +19,10 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.core.exits import FunctionExits
 from tirx_lowering.gpu.cells import Cell, for_to_while
-from tirx_lowering.gpu.host_values import HostValues, adopt_allocations
-from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, SHARED_SCOPES, use_position_ops
+from tirx_lowering.gpu.host_values import adopt_allocations, size_tensors_on_host
+from tirx_lowering.gpu.limits import check_partial_barriers
+from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, is_shared, use_position_ops
+from tirx_lowering.gpu.virtual_threads import end_virtual_threads_alone
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules, replace
 
@@ -36,7 +38,7 @@ class _Inliner:
     def __init__(self, module: ir.OpView) -> None:
         self._functions = symbols.function_table(module)
         self._budget = MAX_INLINED_OPS
-        self.inlined: set[str] = set()
+        self._helpers: set[str] = set()
 
     def inline_calls(self, root: ir.OpView, callers: tuple[str, ...] = ()) -> None:
         for call in find(root, "func.call"):
@@ -44,9 +46,8 @@ class _Inliner:
             if symbols.is_declaration(callee := self._functions[name]):
                 continue
             if name in callers or len(callee.regions[0].blocks) > 1:
-                raise CompileError.at(
-                    call.location, f"a kernel cannot call '{name}', which is recursive"
-                )
+                why = "is recursive" if name in callers else "has several blocks"
+                raise CompileError.at(call.location, f"a kernel cannot call '{name}', which {why}")
             copy = callee.clone(ip=False)
             self._budget -= len(descendants(copy))
             if self._budget < 0:
@@ -57,15 +58,31 @@ class _Inliner:
             site = call.parent.opview if call.parent.name == "tirx.call" else call
             replace(site, inline_body(body_of(copy), site, *call.operands))
             copy.erase()
-            self.inlined.add(name)
+            self._note_helper(callee)
+
+    def note_device_helpers(self, module: ir.OpView) -> None:
+        """Note the functions that only a thread could run, which no kernel need call."""
+        pending = find(module, *_KERNEL_ONLY)
+        while pending:
+            function = enclosing(pending.pop(), "func.func", "gpu.launch")
+            if function is not None and self._note_helper(function):
+                name = symbols.symbol_name(function)
+                pending += [c for c in find(module, "func.call") if symbols.callee_name(c) == name]
 
     def drop_unused(self, module: ir.OpView) -> None:
-        """Erase the inlined helpers that nothing calls now, and then those that only they did."""
-        while unused := self.inlined - set(map(symbols.callee_name, find(module, "func.call"))):
-            self.inlined -= unused
-            for function in [self._functions[name] for name in unused]:
-                if not symbols.is_entry(function):
-                    function.erase()
+        """Erase the helpers that nothing calls now, and then those that only they did."""
+        while unused := self._helpers - set(map(symbols.callee_name, find(module, "func.call"))):
+            self._helpers -= unused
+            for function in [self._functions[name] for name in sorted(unused)]:
+                function.erase()
+
+    def _note_helper(self, function: ir.OpView) -> bool:
+        """Whether `function` is private, and had not been noted."""
+        if name_of(function) != "func.func" or symbols.is_entry(function):
+            return False
+        is_new = symbols.symbol_name(function) not in self._helpers
+        self._helpers.add(symbols.symbol_name(function))
+        return is_new
 
 
 @register_pass("tirx-inline-into-kernels")
@@ -74,15 +91,17 @@ def inline_into_kernels(module: ir.OpView) -> None:
 
     A recursive helper is refused, as are host ops in a kernel and a thread's ops outside one.
     """
-    launches = find(module, "gpu.launch")
-    if launches:
-        inliner = _Inliner(module)
-        for launch in launches:
-            inliner.inline_calls(launch)
-        inliner.drop_unused(module)
+    if not find(module, "gpu.launch", *_KERNEL_ONLY):
+        return
+    inliner = _Inliner(module)
+    inliner.note_device_helpers(module)
+    for launch in find(module, "gpu.launch"):
+        inliner.inline_calls(launch)
+    inliner.drop_unused(module)
     for launch in find(module, "gpu.launch"):
         for op in find(launch, *_HOST_ONLY):
             raise CompileError.at(op.location, f"'{name_of(op)}' cannot run inside a kernel")
+        check_partial_barriers(launch)
     for op in find(module, *_KERNEL_ONLY):
         if enclosing(op, "gpu.launch", "gpu.func") is None:
             raise CompileError.at(op.location, f"'{name_of(op)}' can only run inside a kernel")
@@ -96,9 +115,18 @@ def _end_thread_instead(launch: ir.OpView, op: ir.OpView) -> list[ir.Value] | No
     return list(emit.op("tirx.thread_return").results)
 
 
-def _new_cell(launch: ir.OpView, type_: ir.Type) -> Cell:
-    with ir.InsertionPoint.at_block_begin(body_of(launch)):
-        return Cell(type_)
+def _lower_exits(launch: ir.OpView) -> None:
+    cells: list[Cell] = []
+
+    def new_cell(type_: ir.Type) -> Cell:
+        with ir.InsertionPoint.at_block_begin(body_of(launch)):
+            cells.append(Cell(type_))
+        return cells[-1]
+
+    FunctionExits(launch, new_cell, for_to_while).lower()
+    # Each virtual thread needs flags of its own, and few flags need to outlive a barrier.
+    for cell in cells:
+        cell.move_to_first_use()
 
 
 def _run_in_order(loop: ir.OpView) -> None:
@@ -119,31 +147,25 @@ def lower_kernel_exits(module: ir.OpView) -> None:
             exits = ("tirx.break", "tirx.continue", "tirx.return")
             rules = dict.fromkeys(exits, functools.partial(_end_thread_instead, launch))
             apply_rules(launch, {**rules, "tirx.for": _run_in_order})
-            FunctionExits(launch, functools.partial(_new_cell, launch), for_to_while).lower()
+            end_virtual_threads_alone(launch)
+            _lower_exits(launch)
 
 
 @register_pass("tirx-place-kernel-memory")
 def place_kernel_memory(module: ir.OpView) -> None:
     """Put each kernel's shared tensors at the top of its body, with sizes that the host computes.
 
-    Local and shared tensors that are declared outside a kernel and used only by it move in.
+    A local or shared tensor that is declared outside moves into each kernel that uses it, and is
+    refused if the host uses it too.
     """
-    for launch in find(module, "gpu.launch"):
-        with launch.location:
-            adopt_allocations(launch)
-        host = HostValues(launch)
+    launches = find(module, "gpu.launch")
+    adopt_allocations(launches)
+    for launch in launches:
+        size_tensors_on_host(launch)
         for alloc in reversed(find(launch, "tirx.alloc")):
-            scope = attribute_value(alloc.attributes, "scope")
-            if scope == "warp":
+            if attribute_value(alloc.attributes, "scope") == "warp":
                 raise CompileError.at(
                     alloc.location, "a kernel cannot have a tensor of scope 'warp'"
                 )
-            for position, size in enumerate(alloc.operands):
-                if (outside := host.get(size)) is None:
-                    raise CompileError.at(
-                        alloc.location,
-                        "a kernel's tensor needs a size that is known before it starts",
-                    )
-                alloc.operands[position] = outside
-            if scope in SHARED_SCOPES and alloc != (first := body_of(launch).operations[0]):
+            if is_shared(alloc) and alloc != (first := body_of(launch).operations[0]):
                 alloc.move_before(first)

@@ -6,7 +6,7 @@ from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import body_of, terminator
+from tirx_dialect.traversal import ancestors, body_of, terminator, users
 from tirx_lowering.core.loops import Counter
 from tirx_lowering.rewriting import replace
 
@@ -56,6 +56,16 @@ class Cell:
             operands = [self._tensor, to_storage(emit.extract(value, lane)), emit.index(lane)]
             store = emit.op("tirx.store", operands)
         return store
+
+    def move_to_first_use(self) -> None:
+        """Allocate it in the innermost block with all its uses, so not across that block's runs."""
+        chains = [
+            {op.operation.block: op for op in [user, *ancestors(user)][:-1]}
+            for user in users(self._tensor)
+        ]
+        block = next(block for block in chains[0] if all(block in chain for chain in chains))
+        holders = {chain[block] for chain in chains}
+        self._tensor.owner.move_before(next(op for op in block.operations if op in holders))
 
 
 def for_to_while(loop: ir.OpView, may_go_on: Callable[[], ir.Value] | None = None) -> None:

@@ -1,19 +1,26 @@
 """Moving what the host can compute out of a kernel, and what only the kernel uses into it."""
 
+from collections.abc import Sequence
+
+from tirx_dialect import emit
 from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.access import STORES
+from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import (
     ancestors,
     attribute_value,
     body_of,
+    constant_integer,
+    enclosing,
     find,
     is_defined_in,
     name_of,
     producer,
     users,
 )
-from tirx_lowering.cpu.outlining import gather_captures
+from tirx_lowering.cpu.outlining import gather_captures, rebind
+from tirx_lowering.cpu.widening import DIVISIONS
+from tirx_lowering.rewriting import replace
 
 _MAX_DEPTH = 64
 
@@ -21,6 +28,15 @@ _MAX_DEPTH = 64
 def is_arithmetic(op: ir.OpView) -> bool:
     name = name_of(op)
     return name.startswith(("arith.", "math.")) or name in ("tirx.floormod", "tirx.math")
+
+
+def can_trap(op: ir.OpView) -> bool:
+    return name_of(op) in DIVISIONS and (constant_integer(op.operands[1]) or 0) <= 0
+
+
+def _scope_of(tensor: ir.Value) -> str:
+    alloc = producer(tensor, "tirx.alloc")
+    return "global" if alloc is None else str(attribute_value(alloc.attributes, "scope", "global"))
 
 
 class HostValues:
@@ -48,24 +64,24 @@ class HostValues:
         copy = op.clone(ip=ir.InsertionPoint(self._kernel))
         for position, operand in enumerate(operands):
             copy.operands[position] = operand
+        if can_trap(copy):
+            # The kernel may never reach this division, as when its grid is empty.
+            with ir.InsertionPoint(copy), copy.location:
+                divisor = copy.operands[1]
+                copy.operands[1] = emit.select(emit.compare("eq", divisor, 0), 1, divisor)
         return copy.results[value.result_number]
 
     def is_host_variable(self, op: ir.OpView) -> bool:
-        """Whether an op reads a mutable scalar of the host that the kernel leaves alone."""
-        if name_of(op) != "tirx.load" or producer(tensor := op.operands[0], "tirx.alloc") is None:
+        """Whether an op reads a fixed element of a host's local tensor that no thread writes."""
+        if name_of(op) != "tirx.load":
             return False
-        if is_defined_in(tensor, self._kernel) or tensor.type.shape != [1]:
+        tensor, *indices = op.operands
+        if _scope_of(tensor) != "local" or is_defined_in(tensor, self._kernel):
             return False
-        inside = [self._kernel in ancestors(user) for user in users(tensor)]
-        names = [name_of(user) for user in users(tensor)]
-        is_set_by_host = any(
-            not i and name in STORES for i, name in zip(inside, names, strict=True)
+        return None not in map(constant_integer, indices) and all(
+            name_of(user) == "tirx.load" or self._kernel not in ancestors(user)
+            for user in users(tensor)
         )
-        is_only_read = all(
-            name == "tirx.load" or (not i and name in STORES)
-            for i, name in zip(inside, names, strict=True)
-        )
-        return is_set_by_host and is_only_read
 
 
 def pass_variables_by_value(launch: ir.OpView) -> None:
@@ -73,8 +89,18 @@ def pass_variables_by_value(launch: ir.OpView) -> None:
     host = HostValues(launch)
     for load in find(launch, "tirx.load"):
         if host.is_host_variable(load) and (value := host.get(load.result)) is not None:
-            load.result.replace_all_uses_with(value)
-            load.erase()
+            replace(load, [value])
+
+
+def size_tensors_on_host(launch: ir.OpView) -> None:
+    host = HostValues(launch)
+    for alloc in find(launch, "tirx.alloc"):
+        for position, size in enumerate(alloc.operands):
+            if (outside := host.get(size)) is None:
+                raise CompileError.at(
+                    alloc.location, "a kernel's tensor needs a size that is known before it starts"
+                )
+            alloc.operands[position] = outside
 
 
 def _erase_unused_views(value: ir.Value) -> None:
@@ -85,12 +111,24 @@ def _erase_unused_views(value: ir.Value) -> None:
                 user.erase()
 
 
-def adopt_allocations(launch: ir.OpView) -> None:
-    """Move in the local and shared tensors declared outside a kernel and used only by it."""
-    for captured in gather_captures(launch):
-        alloc = producer(captured, "tirx.alloc")
-        if alloc is None or attribute_value(alloc.attributes, "scope", "global") == "global":
-            continue
-        _erase_unused_views(captured)
-        if all(launch in ancestors(user) for user in users(captured)):
-            alloc.move_before(body_of(launch).operations[0])
+def adopt_allocations(launches: Sequence[ir.OpView]) -> None:
+    """Give each kernel its own copy of the local and shared tensors that the host declares."""
+    captures = [
+        (launch, tensor)
+        for launch in launches
+        for tensor in gather_captures(launch)
+        if _scope_of(tensor) != "global"
+    ]
+    for launch, tensor in captures:
+        _erase_unused_views(tensor)
+        if any(enclosing(user, "gpu.launch") is None for user in users(tensor)):
+            culprit = next(user for user in users(tensor) if launch in ancestors(user))
+            raise CompileError.at(
+                culprit.location,
+                f"a kernel cannot share a '{_scope_of(tensor)}' tensor with the host or another "
+                "kernel; it can only read the host's local scalars",
+            )
+        copy = tensor.owner.clone(ip=ir.InsertionPoint.at_block_begin(body_of(launch)))
+        rebind(launch, {tensor: copy.result})
+        if not users(tensor):
+            tensor.owner.erase()

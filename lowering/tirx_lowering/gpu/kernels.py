@@ -20,7 +20,7 @@ from tirx_dialect.traversal import (
     terminator,
 )
 from tirx_lowering.gpu.host_values import HostValues, pass_variables_by_value
-from tirx_lowering.gpu.limits import check_limits, is_not_empty
+from tirx_lowering.gpu.limits import PARTIAL_NEST, check_limits, is_not_empty
 from tirx_lowering.gpu.positions import TAGS, new_launch, position_of_tag
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
@@ -52,9 +52,9 @@ def _is_real_thread(op: ir.OpView) -> bool:
 
 
 def _starts_kernel(op: ir.OpView) -> bool:
-    if name_of(op) == "tirx.device_scope":
-        return any(map(_is_real_thread, find(op, "tirx.launch_thread")))
-    return name_of(op) == "tirx.device_entry" or _is_real_thread(op)
+    if name_of(op) == "tirx.device_entry" or _is_real_thread(op):
+        return True
+    return any(map(_is_real_thread, find(op, "tirx.launch_thread")))
 
 
 def _configured_extents(entry: ir.OpView) -> list[tuple[str, ir.Value]]:
@@ -101,6 +101,7 @@ def _larger(first: ir.Value, second: ir.Value) -> ir.Value:
 def _form_kernel(root: ir.OpView) -> None:
     regions, host = [root, *find(root, *_DEVICE_REGIONS)], HostValues(root)
     wanted: dict[str, dict[object, ir.Value]] = defaultdict(dict)
+    known_extents: dict[ir.OpView, int | None] = {}
     for region in regions:
         with region.location:
             for tag, extent in _wanted_extents(region):
@@ -108,7 +109,7 @@ def _form_kernel(root: ir.OpView) -> None:
                     raise CompileError.here(
                         f"the extent of '{tag}' must be known before the kernel starts"
                     )
-                known = constant_integer(outside)
+                known = known_extents[region] = constant_integer(outside)
                 wanted[tag][outside if known is None else known] = emit.to_index(outside)
     extents = [functools.reduce(_larger, wanted[tag].values() or [emit.index(1)]) for tag in TAGS]
 
@@ -130,9 +131,12 @@ def _form_kernel(root: ir.OpView) -> None:
         tag, extent = region.attributes["tag"].value, region.operands[0]
         index = emit.resize(position_of_tag(tag), extent.type)
         anchor = region
-        if len(wanted[tag]) > 1:
+        largest = constant_integer(extents[TAGS.index(tag)])
+        if len(wanted[tag]) > 1 and (largest is None or largest != known_extents[region]):
             # The launch has the largest extent of this tag, and the other threads sit this out.
-            guard = emit.op("scf.if", [emit.compare("slt", index, extent)], regions=2)
+            is_inside = emit.compare("slt", index, extent)
+            marks = {PARTIAL_NEST: tag.startswith("thread") and tag}
+            guard = emit.op("scf.if", [is_inside], (), marks, regions=2)
             with ir.InsertionPoint(emit.new_block(guard.regions[0])):
                 anchor = emit.op("scf.yield")
         return inline_body(body_of(region), anchor, index)

@@ -6,11 +6,16 @@ from collections.abc import Sequence
 from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
-from tirx_dialect.traversal import constant_integer
+from tirx_dialect.ops.control import LOOPS
+from tirx_dialect.traversal import ancestors, constant_integer, find, name_of
 from tirx_lowering.addressing import Number, multiply
+from tirx_lowering.gpu.host_values import HostValues
 from tirx_lowering.gpu.positions import TAGS
 
 MAX_THREADS = 1024
+PARTIAL_NEST = "tirx.partial_nest"
+"""On the `scf.if` that keeps the other threads out of a nest with a smaller extent: its tag."""
+
 _MAX_EXTENTS = ((1 << 31) - 1, 65535, 65535, 1024, 1024, 64)
 
 
@@ -41,3 +46,32 @@ def is_not_empty(extents: Sequence[ir.Value]) -> ir.Value | None:
     open_extents = [extent for extent in extents if (constant_integer(extent) or 0) <= 0]
     tests = [emit.compare("sgt", extent, 0) for extent in open_extents]
     return functools.reduce(functools.partial(emit.arith, "andi"), tests) if tests else None
+
+
+def _meets_another_barrier(guard: ir.OpView, launch: ir.OpView) -> bool:
+    """Whether `guard` holds a barrier, while a thread that skips it may reach one outside."""
+    barriers, inner = find(launch, "gpu.barrier"), find(guard, "gpu.barrier")
+    if not inner or barriers[-1] != inner[-1]:
+        return bool(inner)
+    loops = [op for op in ancestors(guard) if name_of(op) in LOOPS and launch in ancestors(op)]
+    return any(len(find(loop, "gpu.barrier")) > len(inner) for loop in loops)
+
+
+def check_partial_barriers(launch: ir.OpView) -> None:
+    """Refuse a barrier that part of a block skips: a GPU would take their next one for it."""
+    for guard in find(launch, "scf.if"):
+        if PARTIAL_NEST not in guard.attributes:
+            continue
+        tag = guard.attributes[PARTIAL_NEST].value
+        del guard.attributes[PARTIAL_NEST]
+        if not _meets_another_barrier(guard, launch):
+            continue
+        with ir.InsertionPoint(launch), find(guard, "gpu.barrier")[0].location:
+            extent = HostValues(launch).get(guard.operands[0].owner.operands[1])
+            assert extent is not None
+            whole = launch.operands[TAGS.index(tag)]
+            message = f"a barrier needs the whole block, but its nest has fewer threads along {tag}"
+            if constant_integer(extent) is not None and constant_integer(whole) is not None:
+                raise CompileError.here(message)
+            is_whole = emit.compare("eq", emit.to_index(extent), whole)
+            emit.op("tirx.assert", [is_whole], (), {"kind": "ValueError", "message": [message]})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import find
+from tirx_dialect.traversal import attribute_value, find
 
 AXES = ("x", "y", "z")
 TAGS = tuple(f"{level}.{axis}" for level in ("blockIdx", "threadIdx") for axis in AXES)
@@ -49,3 +49,7 @@ def use_position_ops(launch: ir.OpView) -> None:
 
 def has_barrier(op: ir.OpView) -> bool:
     return len(op.regions) > 0 and bool(find(op, "gpu.barrier"))
+
+
+def is_shared(alloc: ir.OpView) -> bool:
+    return attribute_value(alloc.attributes, "scope") in SHARED_SCOPES

@@ -38,7 +38,7 @@ func.func @a_dynamic_extent_is_checked_at_the_call(%i: index) {
 
 // CHECK-LABEL: func.func @spare_threads_sit_a_shorter_extent_out
 // CHECK:       gpu.launch
-// CHECK:       scf.if
+// CHECK-NOT:   scf.if
 // CHECK:       %[[INSIDE:.+]] = arith.cmpi slt
 // CHECK-NEXT:  scf.if %[[INSIDE]]
 // CHECK-NEXT:  "tirx.store"

@@ -81,8 +81,9 @@ def test_values_combine_in_thread_order_in_each_round_of_a_loop(shape, axes, use
 
     a = random_maps(3, Z, Y, X)
     b = np.zeros_like(a)
-    ptx = run_and_assemble(main, a, b)
+    run(main, a, b)
     np.testing.assert_array_equal(b, [composed(maps, axes) for maps in a])
+    ptx = assemble(main)
     assert [name for name in ("shfl", "bar") if f"\t{name}" in ptx] == uses
 
 

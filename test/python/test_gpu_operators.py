@@ -17,7 +17,7 @@ rng = np.random.default_rng(5)
 ALL = "T.uint32(0xFFFFFFFF)"
 
 
-def per_thread(inputs, cases, threads=64, prologue="pass"):
+def per_thread(inputs, cases, threads=64, prologue="pass", holding=""):
     """Check expressions of each input's element `i`, in one kernel, against their arrays."""
     outputs = {f"out{n}": np.zeros_like(expected) for n, expected in enumerate(cases.values())}
     tensors = {name.upper(): array for name, array in inputs.items()} | outputs
@@ -26,10 +26,9 @@ def per_thread(inputs, cases, threads=64, prologue="pass"):
     lines += [f"{name}: T.let = {name.upper()}[i]" for name in inputs]
     lines += [f"{name}[i] = {case}" for name, case in zip(outputs, cases, strict=True)]
     program = define(f"@T.function\ndef main({parameters}):\n    " + "\n    ".join(lines))
-    ptx = run_and_assemble(program, *tensors.values())
+    run_and_assemble(program, *tensors.values(), holding=holding)
     for (case, expected), actual in zip(cases.items(), outputs.values(), strict=True):
         np.testing.assert_array_equal(actual, expected, err_msg=case)
-    return ptx
 
 
 def over_groups(reduce, array, width):
@@ -128,7 +127,7 @@ def test_reductions_over_warps_and_blocks():
         f"T.cuda.reduce_min_sync_u32({halves}, u)": over_groups(np.min, u, 16),
     }
     scratch = "scratch = T.alloc_shared((4,), 'float32')"
-    assert "redux.sync" in per_thread({"a": a, "u": u, "holed": holed}, cases, 128, scratch)
+    per_thread({"a": a, "u": u, "holed": holed}, cases, 128, scratch, holding="redux.sync")
 
 
 def packed(dtype, *columns):
@@ -194,7 +193,7 @@ def test_dp4a_respects_each_side_s_sign():
 
     a, b = rng.integers(-128, 128, (8, 4)), rng.integers(0, 256, (8, 4))
     c = np.arange(8, dtype=np.int32)
-    assert "dp4a.s32.u32" in run_and_assemble(main, np.int8(a), np.uint8(b), c)
+    run_and_assemble(main, np.int8(a), np.uint8(b), c, holding="dp4a.s32.u32")
     np.testing.assert_array_equal(c, np.arange(8) + (a * b + a * a).sum(1))
 
 
@@ -268,7 +267,7 @@ def test_a_trap_raises_on_the_cpu():
         i = T.launch_thread("threadIdx.x", 8)
         T.cuda.trap_when_assert_failed(i < limit)
 
-    assert "trap;" in run_and_assemble(main, 8)
+    run_and_assemble(main, 8, holding="trap;")
     with pytest.raises(RuntimeError, match="trapped"):
         run(main, 7)
 
@@ -280,7 +279,7 @@ def test_printf_converts_each_argument_for_its_format(capfd):
         if i == 3:
             T.cuda.printf('"%d" %.1f %lld 100%%\n', T.int8(-2), T.float16(1.5), i)
 
-    assert "vprintf" in run_and_assemble(main)
+    run_and_assemble(main, holding="vprintf")
     ctypes.CDLL(None).fflush(None)
     assert capfd.readouterr().out == '"-2" 1.5 3 100%\n'
 

@@ -26,8 +26,8 @@ def warp_kernel(lines, tensors):
     return define(f"@T.function\ndef main({parameters}):\n    {body}")
 
 
-def run_warp(lines, **tensors):
-    return run_and_assemble(warp_kernel(lines, tensors), *tensors.values())
+def run_warp(lines, holding="", **tensors):
+    run_and_assemble(warp_kernel(lines, tensors), *tensors.values(), holding=holding)
 
 
 def registers(name, array):
@@ -45,7 +45,7 @@ def check_mma(instruction, a, b, c, d):
     expected, a, b, c = map(in_registers, (d, a, b, c), tokens)
     tensors = {"D": np.zeros_like(expected), "A": a, "B": b, "C": c}
     operands = ", ".join(registers(name, array) for name, array in tensors.items())
-    assert instruction in run_warp([f"T.ptx['{instruction}']({operands})"], **tensors)
+    run_warp([f"T.ptx['{instruction}']({operands})"], holding=instruction, **tensors)
     np.testing.assert_array_equal(tensors["D"], expected)
 
 
@@ -266,7 +266,7 @@ def test_an_mbarrier_assembles_and_is_refused_on_the_cpu():
 
 
 def test_an_immediate_may_follow_an_unrolled_loop():
-    ptx = run_warp(["for j in T.unroll(3): T.ptx.cp.async_.wait_group(4 - 2 * j)"])
+    ptx = assemble(warp_kernel(["for j in T.unroll(3): T.ptx.cp.async_.wait_group(4 - 2 * j)"], {}))
     assert re.findall(r"wait_group (\d+)", ptx) == ["4", "2", "0"]
 
 

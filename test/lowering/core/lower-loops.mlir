@@ -43,13 +43,31 @@ func.func @an_unsigned_loop_compares_unsigned(%n: i32, %m: i32) {
 }
 
 // CHECK-LABEL: func.func @an_unrolled_loop_is_marked
-// CHECK:       } {tirx.unroll}
+// CHECK:       tirx.unroll}
 func.func @an_unrolled_loop_is_marked(%i: index, %j: index) {
   %c1 = arith.constant 1 : index
   "tirx.for"(%i, %j, %c1) ({
   ^body(%k: index):
     "tirx.yield"() : () -> ()
   }) {kind = "unrolled"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @only_a_loop_of_unknown_count_stays_rolled
+// CHECK:       } {loop_annotation = #{{.+}}}
+// CHECK-NOT:   loop_annotation
+// CHECK:       return
+func.func @only_a_loop_of_unknown_count_stays_rolled(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %n, %c1) ({
+  ^body(%k: index):
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial"} : (index, index, index) -> ()
+  "tirx.for"(%c0, %c1, %c1) ({
+  ^body(%k: index):
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial"} : (index, index, index) -> ()
   return
 }
 

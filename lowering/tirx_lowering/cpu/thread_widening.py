@@ -32,8 +32,10 @@ from tirx_lowering.cpu.widening import (
 )
 from tirx_lowering.gpu.splitting import LANES_LAST, is_directly_indexed, part_of
 from tirx_lowering.registry import register_pass
-from tirx_lowering.rewriting import apply_rules
+from tirx_lowering.rewriting import apply_rules, replace
 
+_EQUAL = 0
+"""The predicate of `arith.cmpi eq`."""
 _PURE = (
     *(*VIEWS, "llvm.extractvalue", "llvm.inttoptr", "llvm.mlir.zero", "llvm.ptrtoint"),
     *("memref.dim", "tirx.ramp", "tirx.string", "ub.poison"),
@@ -84,7 +86,7 @@ class ThreadWidener(Widener):
             emit.op(name, [emit.negate(any_lane(fails))], (), attributes_of(op))
             return []
         if name == "scf.if":
-            return super()._emit(op, mask)
+            return [] if self._emit_for_one_lane(op, mask) else super()._emit(op, mask)
         if len(op.regions):
             raise CompileError.here(f"a CPU cannot run '{name}' next to warp ops")
         has_lane_form = is_lanewise(name) or name in LOADS + STORES
@@ -140,14 +142,57 @@ class ThreadWidener(Widener):
         self._values[stored] = original
         return []
 
-    def _in_lane(self, value: ir.Value, lane: int) -> ir.Value:
+    def _only_lane(self, condition: ir.Value) -> ir.Value | None:
+        """For `thread == value`, the i64 number of the lane for which it holds, if in range."""
+        test = producer(condition, "arith.cmpi")
+        if test is None or test.attributes["predicate"].value != _EQUAL:
+            return None
+        moving, fixed = sorted(map(self._get, test.operands), key=lambda lanes: lanes.is_uniform)
+        if not fixed.is_uniform or not isinstance(moving.stride, int) or moving.stride != 1:
+            return None
+        if types.bit_width(moving.value.type) < 32:
+            return None
+        return emit.to_word(emit.arith("subi", fixed.value, moving.value), signed=False)
+
+    def _emit_for_one_lane(self, branch: ir.OpView, mask: ir.Value | None) -> bool:
+        """Run the body of an `if` that picks a single thread as scalar code, if it is one."""
+        has_else = len(branch.regions[1].blocks) and len(body_of(branch, 1).operations) > 1
+        if has_else or any(
+            name_of(op) in WARP_OPS or any(operand in self._each for operand in op.operands)
+            for op in descendants(branch)
+        ):
+            return False
+        if len(branch.results) or (lane := self._only_lane(branch.operands[0])) is None:
+            return False
+        with emit.if_then(emit.compare("ult", lane, self._lanes)):
+            copy = branch.clone()
+            with ir.InsertionPoint(copy):
+                copy.operands[0] = emit.boolean(True) if mask is None else emit.extract(mask, lane)
+            for op in descendants(copy):
+                with ir.InsertionPoint(op), op.location:
+                    self._move_to_lane(op, lane)
+        return True
+
+    def _move_to_lane(self, op: ir.OpView, lane: ir.Value) -> None:
+        """Make a copied op use one lane's values."""
+        is_private = name_of(op) in LOADS + STORES and op.operands[0] in self._private
+        for position, operand in enumerate(op.operands):
+            if operand in self._values:
+                op.operands[position] = self._in_lane(operand, lane)
+        if is_private:
+            access = Access.of(op)
+            access.indices.append(emit.to_index(lane))
+            replace(op, access.emit())
+
+    def _in_lane(self, value: ir.Value, lane: int | ir.Value) -> ir.Value:
         if value in self._each:
             return self._each[value][lane]
         lanes = self._get(value)
         if lanes.is_uniform:
             return lanes.value
         if isinstance(lanes.stride, int):
-            return emit.arith("addi", lanes.value, lanes.stride * lane)
+            number = emit.resize(emit.to_word(lane), lanes.value.type)
+            return emit.arith("addi", lanes.value, emit.arith("muli", number, lanes.stride))
         scalar = emit.extract(self._vector(lanes), lane)
         return scalar if scalar.type == value.type else emit.resize(scalar, value.type)
 

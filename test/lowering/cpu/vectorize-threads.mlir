@@ -43,3 +43,24 @@ func.func @threads_that_hold_vectors_run_one_by_one(%quads: memref<8x4xf32>, %v:
   }) {tag = "threadIdx.x"} : (index) -> ()
   return
 }
+
+// CHECK-LABEL: func.func @a_branch_for_one_thread_is_scalar
+// CHECK:       scf.if
+// CHECK:       "tirx.store"({{.*}}) : (memref<1024xf32>, f32, index) -> ()
+// CHECK:       "tirx.masked_store"
+func.func @a_branch_for_one_thread_is_scalar(%long: memref<1024xf32>, %x: f32, %chosen: index) {
+  %c32 = arith.constant 32 : index
+  "tirx.launch_thread"(%c32) ({
+  ^body(%thread: index):
+    %is_chosen = arith.cmpi eq, %thread, %chosen : index
+    scf.if %is_chosen {
+      "tirx.store"(%long, %x, %thread) : (memref<1024xf32>, f32, index) -> ()
+    }
+    %is_other = arith.cmpi ne, %thread, %chosen : index
+    scf.if %is_other {
+      "tirx.store"(%long, %x, %thread) : (memref<1024xf32>, f32, index) -> ()
+    }
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (index) -> ()
+  return
+}

@@ -1,4 +1,4 @@
-// RUN: tirx-opt %s --tirx-expand-upstream-ops --split-input-file | FileCheck %s
+// RUN: tirx-opt %s --tirx-expand-upstream-ops --split-input-file --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: func.func @a_subview_becomes_offset_and_strides
 // CHECK:       %[[ROW:.+]] = memref.reinterpret_cast {{.*}} to offset: [16], sizes: [8], strides: [1]
@@ -28,4 +28,27 @@ func.func @a_module_without_such_ops_is_not_even_folded(%n: i32) -> i32 {
   %c0_i32 = arith.constant 0 : i32
   %same = arith.addi %n, %c0_i32 : i32
   return %same : i32
+}
+
+// -----
+
+// CHECK-LABEL: func.func @only_a_strided_copy_becomes_loops
+// CHECK-SAME:  (%[[A:.+]]: memref<?xf32, strided<[2]>>, %[[B:.+]]: memref<?xf32>, %[[C:.+]]: memref<?xf32>)
+// CHECK:       "tirx.for"
+// CHECK-NEXT:  ^{{.*}}(%[[I:.+]]: index):
+// CHECK-NEXT:  %[[ELEMENT:.+]] = memref.load %[[A]][%[[I]]]
+// CHECK-NEXT:  memref.store %[[ELEMENT]], %[[B]][%[[I]]]
+// CHECK:       memref.copy %[[B]], %[[C]]
+func.func @only_a_strided_copy_becomes_loops(%a: memref<?xf32, strided<[2]>>, %b: memref<?xf32>, %c: memref<?xf32>) {
+  memref.copy %a, %b : memref<?xf32, strided<[2]>> to memref<?xf32>
+  memref.copy %b, %c : memref<?xf32> to memref<?xf32>
+  return
+}
+
+// -----
+
+func.func private @an_unranked_copy_is_refused(%a: memref<*xf32>, %b: memref<*xf32>) {
+  // expected-error @below {{'memref.copy' needs ranked, strided memrefs in the default space}}
+  memref.copy %a, %b : memref<*xf32> to memref<*xf32>
+  return
 }

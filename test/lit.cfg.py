@@ -1,27 +1,36 @@
-"""Configuration for lit: `lit test` runs every .mlir and .test file as a shell test."""
+"""Configuration for lit: `lit test` runs every .mlir and .test file as a shell test.
+
+`--param filecheck=PROGRAM` checks with another FileCheck, such as LLVM's.
+`--param output=FOLDER` puts the tests' files there.
+"""
 
 import os
 import shlex
+import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 import lit.formats
 
-config = globals()["config"]
+config, lit_config = globals()["config"], globals()["lit_config"]
 tests = Path(__file__).resolve().parent
 
 config.name = "tirx-mlir"
 # lit's own shell, which has `not`, `env`, `diff` and `rm` built in and fails a broken pipe.
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "python", "support"]
+config.excludes = ["Inputs", "python", "stored", "support"]
 config.test_source_root = str(tests)
-config.test_exec_root = str(tests.parent / "build" / "lit")
+config.test_exec_root = lit_config.params.get("output", str(tests.parent / "build" / "lit"))
 
 config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 config.environment["PYTHONUTF8"] = "1"
 config.substitutions += [
-    (r"\bFileCheck\b", "filecheck"),
+    (r"\bFileCheck\b", shlex.quote(lit_config.params.get("filecheck", "filecheck"))),
     ("%python", shlex.quote(sys.executable)),
 ]
+
+if shutil.which("mlir-opt-22") and shutil.which("mlir-runner-22"):
+    config.available_features.add("stock-mlir")
+    config.substitutions += [("%mlir-opt", "mlir-opt-22"), ("%mlir-runner", "mlir-runner-22")]

@@ -117,7 +117,7 @@ def _import(program: Node, origin: str) -> ir.Module:
         return module
 
 
-def _split_name(source: str | os.PathLike[str]) -> tuple[Path, str]:
+def split_name(source: str | os.PathLike[str]) -> tuple[Path, str]:
     file, mark, name = os.fspath(source).rpartition(".py:")
     return (Path(f"{file}.py"), name) if mark and name.isidentifier() else (Path(source), "")
 
@@ -133,7 +133,7 @@ def from_tvm(program: object) -> ir.Module:
         return _from_json(program, "<json>")
     if not isinstance(program, str | os.PathLike):
         return _import(program, "the program")
-    path, name = _split_name(program)
+    path, name = split_name(program)
     if path.suffix == ".py":
         return _import(_from_python(path, name), str(path))
     return _from_json(path.read_bytes(), str(path))
@@ -141,7 +141,7 @@ def from_tvm(program: object) -> ir.Module:
 
 def load(path: str | os.PathLike[str]) -> ir.Module:
     """The module in a file: TVM's `.py` or `.json`, or else MLIR text or bytecode."""
-    file, _ = _split_name(path)
+    file, _ = split_name(path)
     if file.suffix in (".py", ".json"):
         return from_tvm(path)
     return parse(file.read_bytes(), str(file))

@@ -4,6 +4,7 @@ import sys
 
 import tirx_mlir
 from tirx_mlir.artifacts import Artifacts
+from tirx_mlir.c_header import c_header
 from tirx_mlir.transforming import Format
 from tirx_tools import command
 
@@ -24,6 +25,7 @@ def _parser() -> command.Parser:
     parser.add_argument("-o", dest="output", default="-", help="default: standard output")
     modes = parser.add_mutually_exclusive_group(required=True)
     modes.add_argument("--import-tvm", action="store_true", help="write MLIR, with locations")
+    modes.add_argument("--mlir-to-c-header", action="store_true", help="write the object's header")
     for flag, (emitter, meaning) in _EMITTERS.items():
         modes.add_argument(flag, dest="emitter", action="store_const", const=emitter, help=meaning)
     parser.add_compiler_flags()
@@ -40,6 +42,8 @@ def main() -> None:
                 is_piped = flags.input == command.STANDARD_STREAM
                 module = tirx_mlir.from_tvm(sys.stdin.buffer.read() if is_piped else flags.input)
                 content = Format(locations=True).write(module)
+            elif flags.mlir_to_c_header:
+                content = c_header(command.load_module(flags.input))
             else:
                 module = command.load_module(flags.input)
                 target = flags.target or ("cuda" if flags.emitter is Artifacts.ptx else "cpu")

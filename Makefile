@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+FILECHECK ?= filecheck
 BIN = $(VENV)/bin
 
 .PHONY: demo test lit pytest lint format docs bench clean
@@ -11,8 +12,9 @@ demo: $(VENV)/.tvm
 
 test: lit pytest
 
+# For example: make lit FILECHECK=FileCheck-22
 lit: $(VENV)/.dev
-	$(BIN)/lit -sv test
+	$(BIN)/lit -sv --param filecheck=$(FILECHECK) test
 
 pytest: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto
@@ -29,6 +31,7 @@ format: $(VENV)/.dev
 
 docs: $(VENV)/.tvm
 	$(BIN)/python docs/generate.py
+	$(BIN)/python -c 'import tirx_dialect.irdl as i; i.IRDL_FILE.write_text(i.irdl_text())'
 
 # For example: make bench BENCH="kernels --threads 1 2"
 bench: $(VENV)/.tvm

@@ -28,11 +28,12 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(wheel):
     sources = {
         file.relative_to(ROOT / root).as_posix()
         for root in PACKAGES
-        for pattern in ("*.py", "py.typed")
+        for pattern in ("*.py", "py.typed", "*.irdl.mlir")
         for file in (ROOT / root).rglob(pattern)
     }
     with zipfile.ZipFile(wheel) as archive:
-        assert {name for name in archive.namelist() if ".dist-info/" not in name} == sources
+        held = {name.split(".data/")[-1] for name in archive.namelist() if "-info/" not in name}
+    assert held == sources | {"data/share/cmake/Tirx/TirxConfig.cmake"}
 
 
 def test_the_installed_tools_compile_and_run_a_kernel_without_tvm(wheel, tmp_path):

@@ -83,10 +83,20 @@ def check_computable(op: ir.OpView) -> None:
         raise CompileError.here(f"'{name_of(op)}' cannot be computed on {type_}")
 
 
+def _function_of(op: ir.OpView) -> str:
+    return LIBRARY_FUNCTIONS.get(name_of(op)) or op.attributes["function"].value
+
+
+def is_expanded(op: ir.OpView) -> bool:
+    """Whether an inexact function becomes arithmetic, and not a call for each lane."""
+    is_single = isinstance(types.element(op.result.type), ir.F32Type)
+    return is_single and _function_of(op) in APPROXIMATIONS
+
+
 def _lower_function(table: symbols.Symbols, fma: bool, op: ir.OpView) -> list[ir.Value]:
     check_computable(op)
-    function = LIBRARY_FUNCTIONS.get(name_of(op)) or op.attributes["function"].value
-    if function in APPROXIMATIONS and isinstance(types.element(op.result.type), ir.F32Type):
+    function = _function_of(op)
+    if is_expanded(op):
         return [APPROXIMATIONS[function](*(Number(value, fma) for value in op.operands)).value]
     return [evaluate(table, function, list(op.operands))]
 

@@ -14,6 +14,13 @@ from tirx_dialect import emit, types
 from tirx_dialect.analysis.dependence import LaneDependences
 from tirx_dialect.analysis.loops import constant_bounds, constant_range, is_signed, length
 from tirx_dialect.analysis.memory import VIEWS, is_memory, root_of
+from tirx_dialect.analysis.reductions import (
+    MIN_LONG_STEPS,
+    count_of,
+    loops_of_one_result,
+    running_extremum,
+    running_stores,
+)
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.ops.control import is_loop_of_kind
@@ -29,6 +36,7 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.addressing import Number, element_bytes
 from tirx_lowering.core.loops import WHOLE_STEPS
+from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, is_expanded
 from tirx_lowering.cpu.blocks import THREADS
 from tirx_lowering.cpu.parallel import trip_count
 from tirx_lowering.cpu.vectorize import MAX_OVERLAP_TESTS, all_disjoint
@@ -41,8 +49,10 @@ _ENOUGH_CHAINS = 8
 _MOST_CHAINS = 12
 """With more, 16 registers would not also hold the values that the reductions read."""
 _MAX_LANES = 64
-_MIN_STEPS = 32
-"""LLVM unrolls a shorter reduction whole, and can then vectorise the loop around it."""
+_MIN_STEPS_FOR_LANES = 32
+"""Below this, contiguous lanes gain nothing on what LLVM makes of the unrolled reduction."""
+_MIN_RUN_TIME_STEPS = 32
+"""The CPU overlaps shorter reductions by itself, and copies of them only add work."""
 _MIN_PARALLEL_ROUNDS = 32
 _MAX_COPIED_OPS = 2000
 _MAX_PRIVATE_BYTES = 1024
@@ -52,16 +62,10 @@ _PLAIN = (
 )
 
 
-def _count(loop: ir.OpView) -> float:
-    values = constant_range(loop)
-    return math.inf if values is None else length(values)
-
-
 def _is_spread_out(op: ir.OpView) -> bool:
     """Whether a loop's iterations will stand side by side, and not follow each other."""
-    return (is_loop_of_kind(op, "unrolled") or is_loop_of_kind(op, "vectorized")) and _count(
-        op
-    ) <= _MAX_LANES
+    asks_for_it = is_loop_of_kind(op, "unrolled") or is_loop_of_kind(op, "vectorized")
+    return asks_for_it and count_of(op) <= _MAX_LANES
 
 
 def _between(op: ir.OpView, outer: ir.OpView) -> list[ir.OpView]:
@@ -72,21 +76,25 @@ def _chains(loop: ir.OpView, vector_bits: int) -> int:
     """How many registers of running float results an innermost serial loop updates."""
     if not is_loop_of_kind(loop, "serial") or not all(map(_is_spread_out, find(loop, "tirx.for"))):
         return 0
-    dependences, loaded = LaneDependences(loop, 1), {op.operands[0] for op in find(loop, *LOADS)}
     total = 0
-    for store in find(loop, *STORES):
-        access = Access.of(store)
-        scalar = access.tensor.type.element_type
-        is_carried = access.tensor in loaded and not is_defined_in(access.tensor, loop)
-        if is_carried and isinstance(scalar, ir.FloatType) and dependences.stride_of(store) == 0:
-            bits, copies = scalar.width * types.lanes(access.value_type), 1
-            for spread in filter(_is_spread_out, _between(store, loop)):
-                if is_loop_of_kind(spread, "vectorized"):
-                    bits *= int(_count(spread))
-                else:
-                    copies *= int(_count(spread))
-            total += copies * -(-bits // vector_bits)
+    for store in [] if running_extremum(loop) is not None else running_stores(loop):
+        stored = Access.of(store).value_type
+        bits, copies = types.bit_width(types.element(stored)) * types.lanes(stored), 1
+        for spread in filter(_is_spread_out, _between(store, loop)):
+            if is_loop_of_kind(spread, "vectorized"):
+                bits *= int(count_of(spread))
+            else:
+                copies *= int(count_of(spread))
+        total += copies * -(-bits // vector_bits)
     return total
+
+
+def _steps(reduction: ir.OpView) -> float:
+    return math.prod(map(count_of, loops_of_one_result(reduction)))
+
+
+def _functions_in(loop: ir.OpView) -> list[ir.OpView]:
+    return find(loop, "tirx.math", *LIBRARY_FUNCTIONS)
 
 
 @dataclass
@@ -133,33 +141,54 @@ class _Planner:
             and all(
                 self._dependences.is_same_in_all_lanes(v) for loop in nest for v in loop.operands
             )
-            and math.prod(map(_count, nest)) >= _MIN_STEPS
+            and _steps(reduction) >= _MIN_STEPS_FOR_LANES
         )
 
     def plan(self, vector_bits: int) -> _Plan | None:
         if self._chains >= _ENOUGH_CHAINS or not all(map(_is_plain, self._ops)):
             return None
-        most = _count(self._outer)
+        most = count_of(self._outer)
         if is_loop_of_kind(self._outer, "parallel"):
             most = 0 if most == math.inf else most // _MIN_PARALLEL_ROUNDS
-        accesses = [op for loop in self._reductions for op in find(loop, *LOADS, *STORES)]
         copies = min(_ENOUGH_CHAINS, _MOST_CHAINS // self._chains)
-        if can_widen(self._outer) and all(
-            self._dependences.stride_of(op) in (0, 1) for op in accesses
-        ):
-            widest = max(types.bit_width(op.operands[0].type.element_type) for op in accesses)
-            lanes = min(_MAX_LANES, copies * vector_bits // widest, most)
-            if most == math.inf:
-                lanes = min(lanes, 2 * vector_bits // widest)
-            if lanes >= 4 and (plan := self._check(self._fitting(int(lanes)), as_lanes=True)):
-                return plan
+        as_lanes = self._plan_lanes(copies * vector_bits, most, vector_bits)
+        return as_lanes or self._plan_copies(int(min(copies, most)))
+
+    def _plan_lanes(self, bits: int, most: float, vector_bits: int) -> _Plan | None:
+        repeated = {
+            op for loop in find(self._outer, "tirx.for") for op in find(loop, *LOADS, *STORES)
+        }
+        if not can_widen(self._outer) or not all(map(self._suits_lanes, repeated)):
+            return None
+        if not all(map(is_expanded, _functions_in(self._outer))):
+            return None
+        accesses = [op for loop in self._reductions for op in find(loop, *LOADS, *STORES)]
+        widest = max(types.bit_width(op.operands[0].type.element_type) for op in accesses)
+        if most == math.inf:
+            bits = min(bits, 2 * vector_bits)
+        lanes = int(min(_MAX_LANES, bits // widest, most))
+        return self._check(self._fitting(lanes), as_lanes=True) if lanes >= 4 else None
+
+    def _suits_lanes(self, access: ir.OpView) -> bool:
+        stride = self._dependences.stride_of(access)
+        if stride == 2 and name_of(access) in LOADS:
+            return all(_steps(loop) >= MIN_LONG_STEPS for loop in self._reductions)
+        return stride in (0, 1)
+
+    def _plan_copies(self, most: int) -> _Plan | None:
+        # A function such as exp keeps the CPU busy while the sum waits.
+        self._reductions = [
+            loop
+            for loop in self._reductions
+            if _steps(loop) * self._chains >= MIN_LONG_STEPS and not _functions_in(loop)
+        ]
         size = sum(len(descendants(loop)) for loop in self._reductions)
-        copies = int(min(copies, most, _MAX_COPIED_OPS // size))
+        copies = min(most, _MAX_COPIED_OPS // size) if size else 0
         return self._check(self._fitting(copies), as_lanes=False) if copies > 1 else None
 
     def _fitting(self, most: int) -> int:
         """The number of copies, down to half of `most`, that leaves the least work to run alone."""
-        if (count := _count(self._outer)) == math.inf:
+        if (count := count_of(self._outer)) == math.inf:
             return 1 << most.bit_length() - 1
         return min(range(most, max(1, most // 2 - 1), -1), key=lambda n: count // n + count % n)
 
@@ -215,6 +244,19 @@ class _Copies:
             yield Position([], index) if as_lanes else Position(index, [])
 
 
+def _run_time_steps(reduction: ir.OpView, outer: ir.OpView) -> ir.Value | None:
+    """About how many steps a reduction takes, if that is unknown now but known before `outer`."""
+    nest = loops_of_one_result(reduction)
+    ends = [loop.operands[1] for loop in nest if count_of(loop) == math.inf]
+    if not ends or any(is_defined_in(end, outer) for end in ends):
+        return None
+    known = math.prod(count for count in map(count_of, nest) if count != math.inf)
+    steps = emit.word(int(min(known, _MIN_RUN_TIME_STEPS)))
+    for end in ends:
+        steps = emit.arith("muli", steps, emit.to_word(end))
+    return steps
+
+
 def _interleave(plan: _Plan) -> None:
     """Put a loop over groups of iterations before `outer`, which keeps those that are left."""
     outer, (begin, _, step) = plan.outer, plan.outer.operands
@@ -224,8 +266,12 @@ def _interleave(plan: _Plan) -> None:
         whole = emit.arith("subi", count, emit.arith("remui", count, plan.copies))
     else:
         whole = emit.word(length(values) // plan.copies * plan.copies)
+    grouped = whole
     if plan.must_be_disjoint:
         whole = emit.select(all_disjoint(plan.must_be_disjoint), whole, 0)
+    is_one_copied = not plan.as_lanes and len(plan.reductions) == 1
+    if is_one_copied and (steps := _run_time_steps(plan.reductions[0], outer)) is not None:
+        whole = emit.select(emit.compare("sge", steps, _MIN_RUN_TIME_STEPS), whole, 0)
     middle = emit.arith("addi", begin, emit.resize(whole, step.type))
 
     for reduction in plan.reductions:
@@ -249,10 +295,12 @@ def _interleave(plan: _Plan) -> None:
         if not plan.as_lanes and not all(map(_is_spread_out, find(each, "tirx.for"))):
             each.attributes["kind"] = emit.attribute("serial")
             each.attributes["annotations"] = emit.attribute(once)
-    if values is not None and length(values) % plan.copies == 0 and not plan.must_be_disjoint:
+    if values is not None and length(values) % plan.copies == 0 and whole == grouped:
         outer.erase()
     else:
         outer.operands[0] = middle
+        if values is not None and whole == grouped:
+            outer.attributes["annotations"] = emit.attribute(once)
 
 
 def _can_group(loop: ir.OpView) -> bool:
@@ -269,9 +317,10 @@ def interleave_reductions(module: ir.OpView, *, vector_bits: int = 256) -> None:
     """Run the float reductions of several iterations of a loop around them in one shared loop.
 
     Each reduction keeps its order, so no result changes. The iterations become vector lanes if all
-    that the reduction touches is then contiguous or common to them, and otherwise unrolled copies.
+    that their inner loops touch is then contiguous or common to them, and else unrolled copies.
     The innermost loop whose iterations are independent is taken. Tensors that may alias are tested
-    at run time. Short reductions, and those that already fill the CPU, are left alone.
+    at run time. Short reductions, those that already fill the CPU, and the loops that a team shares
+    out are left alone.
     """
     loops = find(module, "tirx.for")
     chains = {loop: count for loop in loops if (count := _chains(loop, vector_bits))}

@@ -68,6 +68,38 @@ CASES = {
         None,
         "with T.parallel_launch():\n" + textwrap.indent(sums("A[i, k]", f"T.parallel({N})"), "  "),
     ),
+    "a view of each row": (
+        "copies",
+        """
+        for i in range(70):
+            row = T.decl_tensor(T.address_of(A[i, 0]), ty_args=[T.Tensor((70,), "float32")])
+            for k in range(70):
+                Y[i] += row[k]
+        """,
+    ),
+    "an accumulator of no dimensions": (
+        "copies",
+        """
+        for i in range(70):
+            total = T.alloc_tensor(ty_args=[T.Tensor((), "float32")])
+            total[()] = 0.0
+            for k in range(70):
+                total[()] += A[i, k]
+            Y[i] = total[()]
+        """,
+    ),
+    "an accumulator of vectors that is read as scalars": (
+        "copies",
+        """
+        for i in range(70):
+            pairs = T.alloc_tensor(ty_args=[T.Tensor((3,), "float32x2")])
+            flat = T.decl_tensor(pairs.data, ty_args=[T.Tensor((6,), "float32")])
+            pairs[2] = T.broadcast(Y[i], 2)
+            for k in range(69):
+                pairs[2] += A[i, T.ramp(k, 1, 2)]
+            Y[i] = flat[4] - flat[5]
+        """,
+    ),
     "a short sum": (None, sums("A[i, k]", steps=48)),
     "short sums in a long nest": (
         None,

@@ -278,11 +278,16 @@ def _interleave(plan: _Plan) -> None:
         with ir.InsertionPoint.at_block_begin(body_of(reduction)):
             emit.op("gpu.barrier")
     group = outer.clone()
+    once = {"tirx.disable_unroll": ir.BoolAttr.get(True)}
+    for barrier in [] if plan.as_lanes else find(group, "gpu.barrier"):
+        # The copies already hide the loop's overhead, and unrolling them by guess only adds code.
+        reduction = next(ancestors(barrier))
+        if count_of(reduction) == math.inf and "annotations" not in reduction.attributes:
+            reduction.attributes["annotations"] = emit.attribute(once)
     for barrier in find(outer, "gpu.barrier"):
         barrier.erase()
     copies = _Copies(plan)
     bounds = [begin, middle, emit.constant(step.type, plan.copies)]
-    once = {"tirx.disable_unroll": ir.BoolAttr.get(True)}
     attributes = {"kind": outer.attributes["kind"], WHOLE_STEPS: True, "annotations": once}
     with emit.loop(bounds, attributes) as first:
         group.move_before(anchor := emit.index(0).owner)

@@ -44,21 +44,22 @@ def _load_apart(source: str, file: Path, inputs: list[Path]) -> ir.Module:
     return module
 
 
-def _name_entries(root: ir.OpView, library: str, stem: str, taken: dict[str, ir.OpView]) -> None:
+def _name_entries(root: ir.OpView, library: str, stem: str, taken: set[str]) -> None:
     """Export each entry under its C name, which no other library has."""
-    entries, c_names = entry_functions(root), {}
+    entries = entry_functions(root)
     if not entries:
         raise CompileError.at(None, f"'{stem}' has no public function")
-    for function in dict.fromkeys(entries.values()):
+    for function in list(dict.fromkeys(entries.values())):
         name = Signature.of(function).name
-        c_name = c_names[function] = c_identifier(f"{library}_{stem if name == 'main' else name}")
-        if taken.setdefault(c_name, function) is not function:
+        c_name = c_identifier(f"{library}_{stem if name == 'main' else name}")
+        if c_name in taken:
             problem = f"an earlier function of the library has the C name '{c_name}' too"
             raise CompileError.at(function.location, problem)
+        taken.add(c_name)
         function.attributes["global_symbol"] = emit.attribute(c_name)
     for call in find(root, "tirx.call_packed"):
         if "linked" in call.attributes and (callee := call.attributes["callee"].value) in entries:
-            call.attributes["callee"] = emit.attribute(c_names[entries[callee]])
+            call.attributes["callee"] = entries[callee].attributes["global_symbol"]
 
 
 def _symbols_of(root: ir.OpView) -> dict[str, ir.OpView]:
@@ -95,7 +96,7 @@ def build_c_library(
     modules = [_load_apart(*pair, inputs) for pair in zip(sources, files, strict=True)]
     with in_context():
         merged = ir.Module.create()
-        taken: dict[str, ir.OpView] = {}
+        taken: set[str] = set()
         for module, file in zip(modules, files, strict=True):
             _name_entries(module.operation.opview, name, file.stem, taken)
             _move_into(merged.operation.opview, module.operation.opview)

@@ -172,6 +172,19 @@ def test_check_tirx_runs_lit_in_the_build_tree(installed):
     assert (installed / "build" / "test" / "dialect").is_dir()
 
 
+def build_and_load(name, *sources):
+    built = build_c_library(name, list(map(str, sources)))
+    link_shared_library([built.object_file], host().machine.triple, sources[0].with_suffix(".so"))
+    return built, tvm_ffi.load_module(sources[0].with_suffix(".so"))
+
+
+def test_a_linked_packed_call_follows_its_callee_to_its_c_name(tmp_path):
+    calls = (ROOT / "test" / "stored" / "calls.mlir").read_text()
+    seven = "func.func @seven() -> i64 {\n %c = arith.constant 7 : i64\n return %c : i64\n}"
+    (tmp_path / "k.mlir").write_text(calls.replace('"stored.seven"}', '"seven", linked}') + seven)
+    assert build_and_load("k", tmp_path / "k.mlir")[1]["k_distance"](-1) == 8
+
+
 def test_sources_keep_their_own_private_functions_and_python_modules(tmp_path):
     program = """
 from tvm_tirx.script import ir as I, tirx as T
@@ -191,11 +204,7 @@ class Module:
         (tmp_path / name).mkdir()
         (tmp_path / name / f"{name}.py").write_text(program)
         (tmp_path / name / "amount.py").write_text(f"AMOUNT = {amount}")
-    built = build_c_library(
-        "both", [str(tmp_path / name / f"{name}.py") for name in ("one", "two")]
-    )
-    link_shared_library([built.object_file], host().machine.triple, tmp_path / "both.so")
-    loaded = tvm_ffi.load_module(tmp_path / "both.so")
+    built, loaded = build_and_load("both", tmp_path / "one/one.py", tmp_path / "two/two.py")
     assert (loaded["both_one"](-1), loaded["both_two"](-1)) == (11, 21)
     assert tmp_path / "two" / "amount.py" in built.inputs
 

@@ -1,5 +1,6 @@
 """The standard pipelines. Importing this module registers every pass."""
 
+from tirx_lowering.checks import purity, well_formed
 from tirx_lowering.core import (
     accesses,
     allocations,
@@ -27,11 +28,26 @@ from tirx_lowering.gpu import bodies, kernels, ptx_emulation, remapping, virtual
 from tirx_lowering.llvm import bfloat16, entries, legality, linkage
 from tirx_lowering.nvvm import accesses as device_accesses
 from tirx_lowering.nvvm import allocations as kernel_allocations
-from tirx_lowering.nvvm import architectures, floats, intrinsics, launches, outlining, placement
+from tirx_lowering.nvvm import (
+    architectures,
+    branches,
+    floats,
+    intrinsics,
+    launches,
+    outlining,
+    placement,
+    shapes,
+)
+from tirx_lowering.nvvm import loops as kernel_loops
 from tirx_lowering.prepare import argument_checks, layouts, multiply_add, regions, upstream_ops
-from tirx_lowering.registry import register_pipeline
+from tirx_lowering.prepare import index_narrowing, index_types
+from tirx_lowering.registry import automatic_passes, register_pipeline
+from tirx_lowering.transforms import hoisting, inlining, patterns, unused_functions
 
 PASS_MODULES = (
+    *(well_formed, purity, index_types, index_narrowing),
+    *(hoisting, inlining, patterns, unused_functions),
+    *(shapes, kernel_loops, branches),
     *(placement, device_accesses, kernel_allocations, outlining, floats, intrinsics, launches),
     *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
@@ -54,11 +70,16 @@ PASS_MODULES = (
 def to_gpu(*, fma: bool = True) -> list[str]:
     """The part that all targets share. It leaves host code in tirx ops around `gpu.launch` ops."""
     return [
+        *automatic_passes(),
+        "tirx-apply-patterns",
+        "tirx-check-lowerable",
         "tirx-expand-upstream-ops",
         "tirx-annotate-arguments",
         "tirx-lower-argument-checks",
         *["tirx-fuse-multiply-add"] * fma,
         "tirx-lower-layouts",
+        "tirx-inline",
+        "tirx-hoist-conditions",
         "tirx-form-kernels",
         "tirx-inline-into-kernels",
         "tirx-lower-device-regions",
@@ -148,10 +169,12 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-llvm,convert-gpu-to-nvvm"
     )
     return [
+        "tirx-view-expected-shapes",
         *to_gpu(),
         "tirx-place-device-memory",
         *["tirx-forward-scalars", "cse", "tirx-linearize-indices", "cse"] * optimise,
-        *["tirx-vectorize{vector-bits=128}", "tirx-unroll-for-registers"] * optimise,
+        *["tirx-vectorize{vector-bits=128}", "tirx-count-kernel-loops"] * optimise,
+        *["tirx-plan-kernel-unrolling", "tirx-keep-branches-apart"] * optimise,
         "tirx-lower-device-accesses",
         f"tirx-pool-shared-memory{{arch={arch}}}",
         f"tirx-outline-kernels{{arch={arch}}}",

@@ -13,7 +13,7 @@ from tirx_lowering.codegen.isolation import ChildFailedError, call_isolated
 from tirx_lowering.codegen.machine import Machine
 from tirx_lowering.codegen.ptx_hazards import first_hazard
 from tirx_lowering.nvvm.architectures import ARCHITECTURES, NEWEST_PTX, unknown
-from tirx_lowering.nvvm.intrinsics import LIBDEVICE_PREFIX
+from tirx_lowering.nvvm.intrinsics import LIBDEVICE_PREFIX, OWN_ASSEMBLY
 from tirx_lowering.nvvm.launches import IMAGE_NAMES
 from tirx_lowering.nvvm.outlining import ARCHITECTURE
 
@@ -50,7 +50,8 @@ def _emit_ptx(kernels: ir.OpView, architecture: str, opt_level: int) -> str:
     text = _ASSEMBLY_CALL.sub(r"\1 convergent nounwind", text)
     hazard = first_hazard(kernels)
     # An author's own instructions may be newer than anything that we would choose.
-    is_plain = hazard is None and not find(kernels, "llvm.inline_asm")
+    written = {op.attributes["asm_string"].value for op in find(kernels, "llvm.inline_asm")}
+    is_plain = hazard is None and written.issubset(OWN_ASSEMBLY)
     version = ARCHITECTURES[architecture].ptx_version if is_plain else NEWEST_PTX
     machine = Machine(ptx_machine.TRIPLE, architecture, f"+ptx{version}")
     job = text, _library(kernels, text), machine, opt_level

@@ -80,11 +80,16 @@ def _struct_types() -> list[str]:
     return [str(type_) for type_ in _libdevice().struct_types if type_.name]
 
 
-def assemble(ptx: str, architecture: str, opt_level: int = 3) -> bytes:
+def assemble(ptx: str, architecture: str) -> bytes:
     """PTX as a cubin."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernels.ptx").write_text(ptx, encoding="utf-8")
-        command = [str(ptxas()), f"-arch={architecture}", f"-O{opt_level}", "kernels.ptx"]
+        command = [
+            str(ptxas()),
+            f"-arch={architecture}",
+            "--register-usage-level=10",
+            "kernels.ptx",
+        ]
         done = subprocess.run(
             [*command, "-o", "kernels.cubin"],
             cwd=folder,

@@ -15,6 +15,13 @@ WHOLE_STEPS = "tirx.whole_steps"
 """On a loop whose variable lands exactly on its end, and so cannot wrap past it."""
 
 
+def last_step_may_wrap(loop: ir.OpView) -> bool:
+    _, end, step = constant_bounds(loop)
+    bits = types.bit_width(loop.operands[0].type)
+    fits = end is not None and step is not None and 0 < step <= (1 << bits - is_signed(loop)) - end
+    return not (bits == 64 or step == 1 or fits or WHOLE_STEPS in loop.attributes)
+
+
 @dataclass
 class Counter:
     """The bounds of a `tirx.for`, in a type wide enough that the last step cannot wrap."""
@@ -26,11 +33,9 @@ class Counter:
 
     @staticmethod
     def of(loop: ir.OpView) -> "Counter":
-        _, end, step = constant_bounds(loop)
-        bits, signed = types.bit_width(loop.operands[0].type), is_signed(loop)
-        fits = end is not None and step is not None and 0 < step <= (1 << bits - signed) - end
-        if bits == 64 or step == 1 or fits or WHOLE_STEPS in loop.attributes:
+        if not last_step_may_wrap(loop):
             return Counter(loop, *loop.operands)
+        signed = is_signed(loop)
         return Counter(loop, *(emit.to_word(bound, signed=signed) for bound in loop.operands))
 
     def is_running(self, value: ir.Value) -> ir.Value:

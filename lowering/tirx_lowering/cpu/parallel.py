@@ -14,10 +14,10 @@ from tirx_lowering.rewriting import apply_rules
 from tirx_lowering.runtime import names
 
 
-def trip_count(loop: ir.OpView) -> ir.Value:
-    """How many iterations a `tirx.for` has, as an i64."""
-    signed = is_signed(loop)
-    begin, end, step = (emit.to_word(bound, signed=signed) for bound in loop.operands)
+def trip_count(loop: ir.OpView, bits: int = 64) -> ir.Value:
+    """How many iterations a `tirx.for` has, as an unsigned integer no narrower than its bounds."""
+    signed, counted = is_signed(loop), types.integer(bits)
+    begin, end, step = (emit.resize(bound, counted, signed=signed) for bound in loop.operands)
     runs = emit.compare("slt" if signed else "ult", begin, end)
     # The step of a loop that does not run may be zero.
     whole_steps = emit.arith(

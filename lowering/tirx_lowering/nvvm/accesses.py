@@ -16,58 +16,14 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.addressing import Number, element_bytes, multiply
 from tirx_lowering.core.accesses import as_ramp, load_at, store_at
+from tirx_lowering.nvvm.addresses import Addresses
 from tirx_lowering.nvvm.alignment import LowZeros, placement_of, zeros_of
 from tirx_lowering.prepare.argument_checks import refuse_unless
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
-from tirx_lowering.signature import ON_DEVICE, Signature
+from tirx_lowering.signature import Signature
 
 WIDEST_ACCESS = 16
-_MAX_SHORT_SPAN = (1 << 31) - (1 << 16)
-
-
-def _has_short_offsets(tensor: ir.Value) -> bool:
-    """Whether every element's offset, and each term of it, fits in an int32."""
-    alloc = producer(root_of(tensor), "tirx.alloc")
-    if alloc is not None and ON_DEVICE not in alloc.attributes:
-        return True
-    geometry = types.geometry(tensor.type)
-    span = geometry.offset
-    for size, stride in zip(geometry.sizes, geometry.strides, strict=True):
-        if span is None or size is None or stride is None:
-            return False
-        span = abs(span) + abs(size * stride)
-    return span is not None and span <= _MAX_SHORT_SPAN
-
-
-def _as_int32(number: Number) -> ir.Value:
-    short = types.integer(32)
-    if isinstance(number, int):
-        return emit.constant(short, number)
-    widened = producer(number, "arith.index_cast", "arith.extsi")
-    if widened is not None and types.bit_width(widened.operands[0].type) >= 32:
-        return _as_int32(widened.operands[0])
-    return emit.resize(number, short)
-
-
-def _element_address(tensor: ir.Value, indices: Sequence[Number]) -> ir.Value:
-    placement = placement_of(tensor)
-    if _has_short_offsets(tensor):
-        terms = [] if placement.offset == 0 else [_as_int32(placement.offset)]
-        for index, stride in zip(indices, placement.strides, strict=False):
-            term = _as_int32(index)
-            terms.append(
-                term if stride == 1 else emit.arith("muli", term, _as_int32(stride), nsw=True)
-            )
-        offset = functools.reduce(functools.partial(emit.arith, "addi", nsw=True), terms)
-    else:
-        offset = emit.to_word(placement.flatten(indices))
-    start = emit.value("tirx.data_pointer", [tensor], types.pointer())
-    attributes = {
-        "elem_type": types.integer(8 * element_bytes(tensor.type)),
-        "rawConstantIndices": ir.DenseI32ArrayAttr.get([-(1 << 31)]),
-    }
-    return emit.value("llvm.getelementptr", [start, offset], start.type, attributes)
 
 
 def _first_of_consecutive(access: Access) -> list[Number] | None:
@@ -94,7 +50,8 @@ class _FunctionAccesses:
                 for operand in op.operands:
                     if operand.type == types.pointer():
                         self._rely_on(root_of(operand), WIDEST_ACCESS)
-            apply_rules(launch, dict.fromkeys(LOADS + STORES, self._lower_access))
+            rule = functools.partial(self._lower_access, Addresses(launch))
+            apply_rules(launch, dict.fromkeys(LOADS + STORES, rule))
         self._check_arguments()
 
     def _rely_on(self, root: ir.Value, wanted: int) -> int:
@@ -117,14 +74,14 @@ class _FunctionAccesses:
         wanted = min(WIDEST_ACCESS, 1 << min(zeros, zeros_of(least * lanes)))
         return max(least, self._rely_on(root, max(least, wanted)))
 
-    def _lower_access(self, op: ir.OpView) -> list[ir.Value] | None:
+    def _lower_access(self, addresses: Addresses, op: ir.OpView) -> list[ir.Value] | None:
         access = Access.of(op)
         if (indices := _first_of_consecutive(access)) is None:
             return None
         alignment = self._alignment(access, indices)
 
         def whole() -> list[ir.Value]:
-            address = _element_address(access.tensor, indices)
+            address = addresses.of(access.tensor, indices)
             if access.stored is None:
                 return [load_at(address, access.value_type, alignment)]
             store_at(address, access.stored, alignment)
@@ -163,8 +120,8 @@ def lower_device_accesses(module: ir.OpView) -> None:
 
     A vector gets the alignment, up to 16 bytes, that its indices prove. The function then checks
     that alignment on the arguments that it rests on, and raises ValueError. Offsets are 32-bit in
-    shared and local tensors, and in others whose constant shape has under 2^31 elements. A masked
-    access is done whole when all its lanes are active.
+    a tensor whose constant shape has under 2^31 elements. A masked access is done whole when all
+    its lanes are active.
     """
     for function in symbols.functions(module):
         with function.location:

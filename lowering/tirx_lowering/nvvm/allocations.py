@@ -1,22 +1,14 @@
 """A kernel's own tensors: static and dynamic shared memory, and registers."""
 
 from tirx_dialect import emit, symbols, types
-from tirx_dialect.analysis.loops import constant_range, length
-from tirx_dialect.analysis.memory import root_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
-from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.traversal import (
-    as_dict,
     attribute_value,
     body_of,
-    descendants,
     find,
-    name_of,
-    producer,
 )
 from tirx_lowering.core.allocations import alignment_of, byte_count, static_bytes
-from tirx_lowering.gpu.host_values import is_arithmetic
 from tirx_lowering.gpu.positions import SHARED_SCOPES
 from tirx_lowering.nvvm.accesses import WIDEST_ACCESS
 from tirx_lowering.nvvm.architectures import ARCHITECTURES, DEFAULT, Architecture, unknown
@@ -26,54 +18,11 @@ from tirx_lowering.rewriting import replace
 MAX_STATIC_SHARED_BYTES = 48 << 10
 MAX_LOCAL_BYTES = 511 << 10
 MAX_ALIGNMENT = 1024
-_MAX_REGISTER_BYTES = 255 * 4
 _SHARED_SPACE = 3
 
 
 def scope_of_alloc(alloc: ir.OpView) -> str:
     return str(attribute_value(alloc.attributes, "scope", "global"))
-
-
-def _could_be_registers(tensor: ir.Value) -> bool:
-    alloc = producer(root_of(tensor), "tirx.alloc")
-    if alloc is None or scope_of_alloc(alloc) in SHARED_SCOPES:
-        return False
-    return 0 < (static_bytes(alloc.result.type) or 0) <= _MAX_REGISTER_BYTES
-
-
-def _loops_indexing_registers(launch: ir.OpView) -> list[ir.OpView]:
-    own = {alloc.result for alloc in find(launch, "tirx.alloc")}
-    pending = [
-        index
-        for op in find(launch, *LOADS, *STORES, "tirx.address_of")
-        if root_of(op.operands[0]) in own and _could_be_registers(op.operands[0])
-        for index in Access.of(op).indices
-    ]
-    loops, seen = [], set()
-    while pending:
-        if (value := pending.pop()) in seen:
-            continue
-        seen.add(value)
-        if isinstance(value, ir.BlockArgument):
-            loops += [value.owner.owner] * (name_of(value.owner.owner) == "tirx.for")
-        elif is_arithmetic(op := value.owner) or name_of(op) in ("tirx.ramp", "vector.broadcast"):
-            pending += op.operands
-    return loops
-
-
-@register_pass("tirx-unroll-for-registers")
-def unroll_for_registers(module: ir.OpView, *, max_ops: int = 8192) -> None:
-    """Mark as unrolled each constant loop of a kernel whose variable indexes a small local tensor.
-
-    A GPU cannot index its registers, so such a tensor would otherwise stay in memory.
-    """
-    for launch in find(module, "gpu.launch"):
-        for loop in _loops_indexing_registers(launch):
-            hints, values = as_dict(loop.attributes.get("annotations")), constant_range(loop)
-            if values is None or attribute_value(hints, "tirx.disable_unroll"):
-                continue
-            if length(values) * len(descendants(loop)) <= max_ops:
-                loop.attributes["kind"] = emit.attribute("unrolled")
 
 
 def _round_up(size: int, alignment: int) -> int:

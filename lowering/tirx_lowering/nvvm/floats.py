@@ -21,10 +21,10 @@ _NATIVE = {
     "math.absf": "llvm.intr.fabs",
     "math.fma": "llvm.intr.fma",
 }
-_LIBDEVICE = {**math_functions.LIBRARY_FUNCTIONS, "arith.remf": "fmod", "math.rsqrt": "rsqrt"}
+LIBDEVICE_OPS = {**math_functions.LIBRARY_FUNCTIONS, "arith.remf": "fmod", "math.rsqrt": "rsqrt"}
 _IN_FLOAT32 = (
     *("arith.divf", "arith.cmpf", "arith.fptosi", "arith.fptoui", "tirx.math"),
-    *(*_LIBDEVICE, *math_functions.EXACT_FUNCTIONS),
+    *(*LIBDEVICE_OPS, *math_functions.EXACT_FUNCTIONS),
 )
 
 
@@ -68,7 +68,7 @@ def _in_float32(op: ir.OpView) -> list[ir.Value] | None:
 
 def _lower_function(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:
     math_functions.check_computable(op)
-    function = _LIBDEVICE.get(name_of(op)) or op.attributes["function"].value
+    function = LIBDEVICE_OPS.get(name_of(op)) or op.attributes["function"].value
     return [math_functions.evaluate(table, function, list(op.operands))]
 
 
@@ -87,4 +87,4 @@ def lower_device_floats(module: ir.OpView) -> None:
         apply_rules(kernels, rules)
         lower_narrow_floats(kernels)
         rule = functools.partial(_lower_function, symbols.Symbols(kernels))
-        apply_rules(kernels, dict.fromkeys([*_LIBDEVICE, "tirx.math"], rule))
+        apply_rules(kernels, dict.fromkeys([*LIBDEVICE_OPS, "tirx.math"], rule))

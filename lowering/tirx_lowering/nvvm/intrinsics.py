@@ -15,6 +15,10 @@ from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import Rule, apply_rules
 
 LIBDEVICE_PREFIX = "__nv_"
+COPY_PREDICATE = "mov.pred $0, $1;"
+_ACTIVE_MASK = "activemask.b32 $0;"
+OWN_ASSEMBLY = (COPY_PREDICATE, _ACTIVE_MASK)
+"""The inline PTX that the passes themselves write, which every version of PTX has."""
 _SHUFFLE_KINDS = {"index": "idx", "up": "up", "down": "down", "xor": "bfly"}
 _FAST_FUNCTIONS = r"__(?=(?:exp|exp10|log|log2|log10|pow|sin|cos|tan|tanh|sincos|fdivide)f$)"
 
@@ -47,7 +51,7 @@ def _lower_ballot(op: ir.OpView) -> list[ir.Value]:
 
 
 def _lower_active_mask(op: ir.OpView) -> list[ir.Value]:
-    attributes = {"asm_string": "activemask.b32 $0;", "constraints": "=r", "has_side_effects": True}
+    attributes = {"asm_string": _ACTIVE_MASK, "constraints": "=r", "has_side_effects": True}
     return [emit.value("llvm.inline_asm", (), op.result.type, attributes)]
 
 

@@ -9,6 +9,7 @@ from tirx_dialect.analysis.memory import Use, UseAnalysis, is_memory, may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import (
+    ancestors,
     attribute_value,
     body_of,
     constant_integer,
@@ -18,6 +19,7 @@ from tirx_dialect.traversal import (
     move_before,
     name_of,
     terminator,
+    users,
 )
 from tirx_lowering.addressing import Placement
 from tirx_lowering.cpu.outlining import gather_captures, rebind
@@ -75,7 +77,7 @@ class _Parameters:
     """Passes the host's values to a kernel, as pointers and whole bytes."""
 
     def __init__(self, launch: ir.OpView, body: ir.Block) -> None:
-        self._host, self._body = ir.InsertionPoint(launch), body
+        self._launch, self._host, self._body = launch, ir.InsertionPoint(launch), body
         self.operands: list[ir.Value] = []
         self.attributes: list[emit.Attributes] = []
 
@@ -96,13 +98,19 @@ class _Parameters:
             return emit.convert("bitcast", received, scalar)
         return received if held.type == value.type else from_storage(received, scalar)
 
+    def _needs_geometry(self, tensor: ir.Value) -> bool:
+        inside = [user for user in users(tensor) if self._launch in ancestors(user)]
+        return any(name_of(user) != "tirx.data_pointer" for user in inside)
+
     def receive(self, value: ir.Value, facts: emit.Attributes | None) -> ir.Value:
         if not isinstance(value.type, ir.MemRefType):
             return self._add(value, facts) if is_memory(value) else self._number(value)
+        is_measured = self._needs_geometry(value)
         with self._host:
             dynamic = _dynamic_geometry(value)
             start = emit.value("tirx.data_pointer", [value], types.pointer())
-        operands = [self._add(start, facts), *map(self._number, dynamic)]
+        operands = [self._add(start, facts)]
+        operands += [self._number(each) if is_measured else emit.index(0) for each in dynamic]
         return emit.value("tirx.view", operands, value.type)
 
 

@@ -5,6 +5,8 @@ import pytest
 from tvm_tirx.script import ir as I
 from tvm_tirx.script import tirx as T
 
+import tirx_mlir
+from kernels import run
 from refused import assert_refused
 from scripts import define
 from thread_checks import builds, check, floats, integers, sync
@@ -78,15 +80,34 @@ def test_barriers_do_not_wait_for_threads_that_returned():
     check(Module, [x], x.sum(axis=1, dtype=np.int32))
 
 
-def test_many_returns_may_stand_between_barriers():
+def returning_in_turn(count):
     steps = "".join(
         f"    if tx == {step}:\n        T.gpu_thread_return()\n"
         f"    T.cuda.cta_sync()\n    out[tx] = {step}\n"
-        for step in range(1, 41)
+        for step in range(1, count + 1)
     )
     header = '@T.function\ndef main(out: T.Tensor((48,), "int32")):\n'
-    main = define(f'{header}    tx = T.launch_thread("threadIdx.x", 48)\n{steps}')
-    check(main, [], np.int32([40, 7, *range(1, 40), *[40] * 7]))
+    return define(f'{header}    tx = T.launch_thread("threadIdx.x", 48)\n{steps}')
+
+
+def test_many_returns_may_stand_between_barriers_up_to_a_limit():
+    out = np.full(48, 7, np.int32)
+    run(returning_in_turn(40), out, opt_level=0)
+    assert out.tolist() == [40, 7, *range(1, 40), *[40] * 7]
+    with pytest.raises(tirx_mlir.CompileError, match="at most 64 exits on one path"):
+        run(returning_in_turn(400), out)
+
+
+def test_helpers_that_double_at_each_level_are_refused():
+    def helper(level, body):
+        return f"    @T.function(private=True)\n    def f{level}(x: T.int32) -> T.int32:\n{body}\n"
+
+    helpers = [helper(0, "        return " + " + ".join(["x"] * 50))]
+    helpers += [helper(k + 1, f"        return M.f{k}(M.f{k}(x))") for k in range(30)]
+    main = "    @T.function\n    def main():\n"
+    main += '        tx = T.launch_thread("threadIdx.x", 1)\n        M.f30(tx)\n'
+    with pytest.raises(tirx_mlir.CompileError, match="helpers come to more than 200000 ops"):
+        run(define("@I.ir_module\nclass M:\n" + "".join(helpers) + main, "M"))
 
 
 def test_threads_leave_their_loops_one_by_one_next_to_a_shuffle():
@@ -238,6 +259,19 @@ def test_a_barrier_orders_the_writes_of_virtual_threads_around_the_real_ones():
         out[1 - v, tx] = 2
 
     check(main, [], np.full((2, 4), 2, np.int32))
+
+
+def test_virtual_threads_exchange_data_through_their_real_threads_tensor():
+    @T.function
+    def main(out: T.Tensor((2, 4), "int32")):
+        tx = T.launch_thread("threadIdx.x", 4)
+        pair = T.alloc_local((2,), "int32")
+        v = T.launch_thread("vthread", 2)
+        pair[v] = v * 4 + tx
+        sync()
+        out[v, tx] = pair[1 - v]
+
+    check(main, [], np.int32([[4, 5, 6, 7], [0, 1, 2, 3]]))
 
 
 def test_a_virtual_thread_returns_and_breaks_alone():

@@ -14,6 +14,10 @@ from tirx_lowering.pass_manager import run_pipeline
 n = T.dynamic("n", "int32")
 
 
+def bound(tag):
+    return {"thread_binding": tag}
+
+
 def transformed(program, pipeline):
     module = tirx_mlir.from_tvm(program)
     run_pipeline(module.operation.opview, pipeline)
@@ -136,6 +140,17 @@ def test_an_extent_is_not_divided_by_zero_for_an_empty_grid():
     check(main, [2], np.int32([0, 1] * 4))
 
 
+def test_an_inner_extent_may_be_chosen_by_a_condition():
+    @T.function
+    def main(size: T.int32, out: T.Tensor((8,), "int32")):
+        T.launch_thread("blockIdx.x", 1)
+        tx = T.launch_thread("threadIdx.x", 16 // size if size > 0 else 1)
+        out[tx] = 0
+
+    check(main, [4], np.int32([0] * 4 + [7] * 4))
+    check(main, [0], np.int32([0] + [7] * 7))
+
+
 def test_extents_of_64_bits_give_indices_of_64_bits():
     @T.function
     def main(count: T.int64, out: T.Tensor((2, 3), "int64")):
@@ -146,6 +161,20 @@ def test_extents_of_64_bits_give_indices_of_64_bits():
     check(main, [2], (np.arange(2)[:, None] << 40) + (np.arange(3) << 33))
     with pytest.raises(ValueError, match="4294967298 blocks"):
         run(main, (1 << 32) + 2, np.zeros((2, 3), np.int64))
+
+
+def test_unsigned_extents_keep_their_top_bit():
+    @T.function
+    def main(blocks: T.uint32, out: T.Tensor((2, 200), "int32")):
+        with T.launch_thread("blockIdx.x", blocks) as bx:
+            tx = T.launch_thread("threadIdx.x", T.uint8(200))
+            out[bx, tx] = T.Cast("int32", tx)
+        for j in T.parallel(T.uint8(1), T.uint8(200), annotations=bound("threadIdx.x")):
+            out[1, j] = -T.Cast("int32", j)
+
+    check(main, [2], np.int32([np.arange(200), -np.arange(200)]))
+    with pytest.raises(ValueError, match="3000000000 blocks"):
+        run(main, 3_000_000_000, np.zeros((2, 200), np.int32))
 
 
 def test_kernels_in_host_loops_and_branches_pass_data_through_scratch():
@@ -281,10 +310,6 @@ def test_a_barrier_that_part_of_a_block_would_skip_is_refused():
     check(barrier_in_a_nest(None), [64], np.arange(64, dtype=np.int32) + 1)
     with pytest.raises(ValueError, match="its nest has fewer threads"):
         run(barrier_in_a_nest(None), 32, np.zeros(64, np.int32))
-
-
-def bound(tag):
-    return {"thread_binding": tag}
 
 
 @T.function

@@ -199,6 +199,7 @@ class Kernel:
             writers += [self.write_vector_op] * ("vectors" in self.features)
             writers += [self.write_atomic] * ("atomics" in self.features)
             writers += [self.write_call] * ("helpers" in self.features)
+            writers += [self.write_float_sum] * ("floats" in self.features)
             self.rng.choice(writers)(scope)
 
     def write_body(self, scope):
@@ -208,7 +209,12 @@ class Kernel:
             self.write_barrier(scope)
 
     def write_barrier(self, scope):
-        self.put(scope, BARRIER)
+        if self.virtual == 1 and self.chance(0.15):
+            vote = self.fresh("k")
+            self.put(scope, f"{vote} = T.cuda.syncthreads_or({self.value(scope)} % 23 == 1)")
+            self.put(scope, f'u = u % 1009 + T.Cast("int32", {vote} != 0)')
+        else:
+            self.put(scope, BARRIER)
         self.side = 1 - self.side
 
     def write_store(self, scope):
@@ -241,6 +247,14 @@ class Kernel:
             f"    {name}[{name}j] = {first} + {name}j",
         )
         scope.views.append(name)
+
+    def write_float_sum(self, scope):
+        total, body = self.fresh("f"), scope.inner()
+        body.uniform.append(f"{total}i")
+        count = self.rng.choice(["9", f"{self.value(scope, self.chance(0.5), 1)} % 9"])
+        self.put(scope, f"{total}: T.float32 = 0.0", f"for {total}i in range({count}):")
+        self.put(body, f'{total} += T.Cast("float32", {self.small(body)}) * 2.0')
+        self.put(scope, f'b = T.Cast("int32", {total}) % 1009')
 
     def write_branch(self, scope):
         if self.chance(0.5):

@@ -10,10 +10,11 @@ from random_kernels import HELPERS
 
 _REWRITES = {
     r"(?m)^@T.function.*|T.func_attr.*|T.device_entry.*": "",
-    r'(: |-> )T\.(Tensor\(\(.*?\), "int32"\)|Ptr\("int32"\)|int32|let)': "",
+    r'(: |-> )T\.(Tensor\(\(.*?\), "int32"\)|Ptr\("int32"\)|int32|float32|let)': "",
     r"T.gpu_storage_sync.*": "yield None",
     r"T.cuda.warp_sync.*": "yield T.ballot(0xFFFFFFFF, 0)",
     r"= (T.cuda.ballot_sync|T.gpu_warp_shuffle)": r"= yield \1",
+    r"= T.cuda.syncthreads_or": "= yield from T.any_in_block",
     r"= Module.exchange": "= yield from exchange",
     r"Module\.": "",
     r"T.address_of\((\w+)\[(.*?)\]\)(?=$|, )": r"\1[(\2):]",
@@ -35,7 +36,7 @@ class Language:
     uint32 = int8 = int64 = float16 = bfloat16 = float32 = float64 = int
 
     def __init__(self, position, memory, lane):
-        self.position, self.memory, self.lane = position, memory, lane
+        self.position, self.memory, self.lane, self.polls = position, memory, lane, 0
         self.cuda = types.SimpleNamespace(ballot_sync=self.ballot, atomic_add=self.atomic_add)
         self.Tensor = lambda *_: None
         self.Cast = lambda _dtype, value: int(value)
@@ -60,6 +61,13 @@ class Language:
 
     def gpu_thread_return(self):
         raise ThreadReturn
+
+    def any_in_block(self, vote):
+        self.polls += 1
+        votes = self.memory.setdefault(self.polls, [])
+        votes.append(vote)
+        yield None
+        return any(votes)
 
     def ballot(self, members, vote):
         return members, vote, lambda votes: sum(1 << lane for lane in votes if votes[lane])

@@ -1,6 +1,7 @@
 """Making a kernel's body self-contained: no calls, no early exits, its shared tensors on top."""
 
 import functools
+from collections import defaultdict
 
 from tirx_dialect import emit, symbols
 from tirx_dialect.bindings import ir
@@ -14,7 +15,6 @@ from tirx_dialect.traversal import (
     descendants,
     enclosing,
     find,
-    inline_body,
     name_of,
 )
 from tirx_lowering.core.exits import FunctionExits
@@ -24,9 +24,12 @@ from tirx_lowering.gpu.limits import check_partial_barriers
 from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, is_shared, use_position_ops
 from tirx_lowering.gpu.virtual_threads import end_virtual_threads_alone
 from tirx_lowering.registry import register_pass
-from tirx_lowering.rewriting import apply_rules, replace
+from tirx_lowering.rewriting import apply_rules
+from tirx_lowering.transforms.inlining import replace_call
 
 MAX_INLINED_OPS = 200_000
+MAX_EXITS_ON_A_PATH = 64
+_EXITS = ("tirx.break", "tirx.continue", "tirx.return")
 _HOST_ONLY = (
     *("gpu.launch", "tirx.call_packed", "tirx.cpu_parallel_barrier", "tirx.device_entry"),
     *("tirx.parallel_launch", "tirx.rethrow", "tirx.static_handle"),
@@ -55,9 +58,7 @@ class _Inliner:
                     call.location, f"the kernels' helpers come to more than {MAX_INLINED_OPS} ops"
                 )
             self.inline_calls(copy, (*callers, name))
-            site = call.parent.opview if call.parent.name == "tirx.call" else call
-            replace(site, inline_body(body_of(copy), site, *call.operands))
-            copy.erase()
+            replace_call(call, copy)
             self._note_helper(callee)
 
     def note_device_helpers(self, module: ir.OpView) -> None:
@@ -90,6 +91,7 @@ def inline_into_kernels(module: ir.OpView) -> None:
     """Inline every function of the module that a kernel calls, and drop those no longer used.
 
     A recursive helper is refused, as are host ops in a kernel and a thread's ops outside one.
+    So is a barrier in a nest smaller than the block, if the other threads go on to another barrier.
     """
     if not find(module, "gpu.launch", *_KERNEL_ONLY):
         return
@@ -115,7 +117,23 @@ def _end_thread_instead(launch: ir.OpView, op: ir.OpView) -> list[ir.Value] | No
     return list(emit.op("tirx.thread_return").results)
 
 
+def _check_exit_depth(launch: ir.OpView) -> None:
+    """What follows an exit moves into a guard, and later passes recurse into each of those."""
+    guarded: dict[ir.Block, set[ir.OpView]] = defaultdict(set)
+    for op in find(launch, *_EXITS, "tirx.thread_return"):
+        target = launch if name_of(op) == "tirx.thread_return" else exit_target(op)
+        path = [op, *ancestors(op)]
+        for step in path[: path.index(target)]:
+            guarded[step.operation.block].add(step)
+        depth = sum(len(guarded[step.operation.block]) for step in path[: path.index(launch)])
+        if depth > MAX_EXITS_ON_A_PATH:
+            raise CompileError.at(
+                op.location, f"a kernel can pass at most {MAX_EXITS_ON_A_PATH} exits on one path"
+            )
+
+
 def _lower_exits(launch: ir.OpView) -> None:
+    _check_exit_depth(launch)
     cells: list[Cell] = []
 
     def new_cell(type_: ir.Type) -> Cell:
@@ -140,12 +158,12 @@ def lower_kernel_exits(module: ir.OpView) -> None:
 
     `tirx.thread_return`, and a `tirx.return` from the host function, end only the thread. The flags
     are private tensors and the loops stay tirx loops. A parallel loop in a kernel becomes serial.
+    A virtual thread that returns lets the others finish. Over 64 exits on one path are refused.
     """
     for launch in find(module, "gpu.launch"):
         with launch.location:
             use_position_ops(launch)
-            exits = ("tirx.break", "tirx.continue", "tirx.return")
-            rules = dict.fromkeys(exits, functools.partial(_end_thread_instead, launch))
+            rules = dict.fromkeys(_EXITS, functools.partial(_end_thread_instead, launch))
             apply_rules(launch, {**rules, "tirx.for": _run_in_order})
             end_virtual_threads_alone(launch)
             _lower_exits(launch)

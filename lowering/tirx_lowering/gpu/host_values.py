@@ -16,6 +16,7 @@ from tirx_dialect.traversal import (
     is_defined_in,
     name_of,
     producer,
+    terminator,
     users,
 )
 from tirx_lowering.cpu.outlining import gather_captures, rebind
@@ -56,7 +57,14 @@ class HostValues:
     def _recompute(self, value: ir.Value, depth: int) -> ir.Value | None:
         if not isinstance(value, ir.OpResult):
             return None
-        if not is_arithmetic(op := value.owner) and not self.is_host_variable(op):
+        if name_of(op := value.owner) == "scf.if":
+            sides = [terminator(body_of(op, side)).operands[value.result_number] for side in (0, 1)]
+            parts = [self.get(part, depth + 1) for part in (op.operands[0], *sides)]
+            if any(part is None for part in parts):
+                return None
+            with ir.InsertionPoint(self._kernel), op.location:
+                return emit.value("arith.select", parts, value.type)
+        if not is_arithmetic(op) and not self.is_host_variable(op):
             return None
         operands = [self.get(operand, depth + 1) for operand in op.operands]
         if any(operand is None for operand in operands):

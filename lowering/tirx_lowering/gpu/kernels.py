@@ -36,13 +36,15 @@ def _bind_loop(loop: ir.OpView) -> list[ir.Value] | None:
     if not isinstance(tag, ir.StringAttr) or constant_bounds(loop)[2] != 1:
         raise CompileError.here("a thread binding is a string, on a loop whose step is one")
     begin, end, _ = loop.operands
-    starts_at_zero = constant_integer(begin) == 0
-    extent = end if starts_at_zero else emit.arith("subi", end, begin)
+    starts_at_zero, is_signed = constant_integer(begin) == 0, "unsigned" not in loop.attributes
+    first, extent = (b if is_signed else emit.to_word(b, signed=False) for b in (begin, end))
+    if not starts_at_zero:
+        extent = emit.arith("subi", extent, first)
     region, (index,) = build_region("tirx.launch_thread", [extent], {"tag": tag})
     with ir.InsertionPoint(body_of(region)):
-        variable = (
-            index.value if starts_at_zero else emit.arith("addi", index.value, begin, nsw=True)
-        )
+        variable = emit.resize(index.value, begin.type)
+        if not starts_at_zero:
+            variable = emit.arith("addi", variable, begin, nsw=is_signed)
         inline_body(body_of(loop), emit.op("tirx.yield"), variable)
     return []
 

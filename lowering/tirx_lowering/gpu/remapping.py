@@ -1,6 +1,8 @@
 """Renaming thread axes."""
 
-from tirx_dialect import emit
+from collections.abc import Iterator, Sequence
+
+from tirx_dialect import emit, symbols
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.regions import is_virtual_thread
@@ -8,6 +10,20 @@ from tirx_dialect.ops.warps import WARP_OPS
 from tirx_dialect.traversal import ancestors, as_dict, find, name_of
 from tirx_lowering.gpu.positions import PER_THREAD
 from tirx_lowering.registry import PipelineError, register_pass
+
+_READERS = {
+    "threadIdx": (*PER_THREAD, *WARP_OPS, "gpu.block_dim"),
+    "blockIdx": ("gpu.block_id", "gpu.grid_dim"),
+}
+
+
+def _find_through_calls(
+    root: ir.OpView, names: Sequence[str], unvisited: dict[str, ir.OpView]
+) -> Iterator[ir.OpView]:
+    yield from find(root, *names)
+    for call in find(root, "func.call"):
+        if (callee := unvisited.pop(symbols.callee_name(call), None)) is not None:
+            yield from _find_through_calls(callee, names, unvisited)
 
 
 def _tag_of(op: ir.OpView) -> str:
@@ -33,9 +49,12 @@ def remap_thread_axes(module: ir.OpView, *, map: str = "") -> None:
     }
     for op, old in tagged.items():
         new = renamed.get(old, old)
-        if old != new and "threadIdx" in old + new:
+        if old != new:
             nest = [op, *filter(tagged.__contains__, ancestors(op))][-1]
-            for user in find(nest, *PER_THREAD, *WARP_OPS):
+            readers = [
+                name for level, names in _READERS.items() if level in old + new for name in names
+            ]
+            for user in _find_through_calls(nest, readers, symbols.function_table(module)):
                 raise CompileError.at(user.location, f"this relies on which axis is '{old}'")
         for outer in filter(None, (tagged.get(outer) for outer in ancestors(op))):
             if outer != old and renamed.get(outer, outer) == new and not is_virtual_thread(new):

@@ -10,7 +10,6 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.control import LOOPS, exit_target
 from tirx_dialect.traversal import (
     ancestors,
-    attribute_value,
     body_of,
     constant_integer,
     enclosing,
@@ -86,12 +85,10 @@ def end_virtual_threads_alone(launch: ir.OpView) -> None:
 
 
 def _can_communicate(loop: ir.OpView) -> bool:
-    """Whether the order matters in which the body reaches memory that other threads can see."""
+    """Whether the order matters in which the body reaches memory that is not its own."""
 
     def is_visible(root: ir.Value | None) -> bool:
-        if root is None or (producer(root, "tirx.alloc") is None):
-            return True
-        return not is_defined_in(root, loop) and not _is_local(root)
+        return root is None or not (producer(root, "tirx.alloc") and is_defined_in(root, loop))
 
     def spans_barriers(effect: Effect) -> bool:
         inner = itertools.takewhile(lambda op: op != loop, ancestors(effect.op))
@@ -104,11 +101,6 @@ def _can_communicate(loop: ir.OpView) -> bool:
         if write.writes
         for other in effects
     )
-
-
-def _is_local(root: ir.Value) -> bool:
-    alloc = producer(root, "tirx.alloc")
-    return alloc is not None and attribute_value(alloc.attributes, "scope") == "local"
 
 
 def _run_in_step(loop: ir.OpView) -> None:

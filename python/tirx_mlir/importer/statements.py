@@ -11,7 +11,7 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.control import LOOP_KINDS
 from tirx_dialect.traversal import constant_integer
 from tirx_mlir.builder import statements as build
-from tirx_mlir.builder.expressions import Expr, cast, condition
+from tirx_mlir.builder.expressions import Expr, cast, condition, matched
 from tirx_mlir.importer.nodes import Node, attributes_of, identity, kind
 from tirx_mlir.importer.operators import make_tensor
 from tirx_mlir.importer.reader import MAX_LOOP_DEPTH, Reader, handles
@@ -69,9 +69,10 @@ def _loop_body(reader: Reader) -> Iterator[None]:
 @handles("ir.For")
 def _for(reader: Reader, node: Node) -> None:
     bounds = [reader.value(bound) for bound in (node.begin, node.end, node.step)]
-    described = LOOP_KINDS[int(node.kind)], str(node.var.name), attributes_of(node.annotations)
+    hints = attributes_of(node.annotations)
+    described = LOOP_KINDS[int(node.kind)], str(node.var.name), hints
     with build.for_loop(reader.dtype(node.var), bounds, *described) as variable, _loop_body(reader):
-        reader.bind(node.var, variable)
+        reader.bind(node.var, variable, "binding" if "thread_binding" in hints else "loop")
         reader.block(node.body)
 
 
@@ -115,10 +116,20 @@ def _region(reader: Reader, node: Node) -> None:
     operands = [reader.value(argument) for argument in arguments]
     if name in ("tirx.device_entry", "tirx.device_scope") and len({o.dtype for o in operands}) > 1:
         operands = [cast(operand, INT64) for operand in operands]
+    if name == "tirx.launch_thread" and len(node.body_params) == 1:
+        operands = matched(operands, reader.dtype(node.body_params[0]))
+    # A launch reads its extents as signed.
+    is_launch = name in ("tirx.launch_thread", "tirx.device_entry")
+    if is_widened := is_launch and any(
+        o.dtype.is_integer and not o.dtype.is_signed for o in operands
+    ):
+        operands = [cast(operand, INT64) for operand in operands]
     if len(node.result_vars):
         raise CompileError.here(f"the region '{name}' cannot have results")
     with build.region(name, operands, attributes) as parameters, reader.scope():
         variables = list(node.body_params)
+        if is_widened and len(variables) == len(parameters) == 1:
+            parameters = [cast(Expr(parameters[0], INT64), reader.dtype(variables[0])).value]
         if [reader.dtype(v).type for v in variables] != [p.type for p in parameters]:
             raise CompileError.here(f"the body parameters do not match what '{name}' gives")
         for variable, parameter in zip(variables, parameters, strict=True):

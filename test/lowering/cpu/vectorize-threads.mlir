@@ -1,4 +1,4 @@
-// RUN: tirx-opt %s --tirx-form-kernels --tirx-gpu-to-cpu=vector-bits=256 --tirx-vectorize-threads | FileCheck %s
+// RUN: tirx-opt %s --tirx-form-kernels --tirx-gpu-to-cpu=vector-bits=256 --tirx-vectorize-threads --split-input-file --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: func.func @threads_become_lanes
 // CHECK-SAME:  (%[[A:.+]]: memref<16xf32>, %{{.+}}: f32)
@@ -59,6 +59,24 @@ func.func @a_branch_for_one_thread_is_scalar(%long: memref<1024xf32>, %x: f32, %
     %is_other = arith.cmpi ne, %thread, %chosen : index
     scf.if %is_other {
       "tirx.store"(%long, %x, %thread) : (memref<1024xf32>, f32, index) -> ()
+    }
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (index) -> ()
+  return
+}
+
+// -----
+
+func.func @warps_run_only_tirx_loops(%all: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %c32 = arith.constant 32 : index
+  "tirx.launch_thread"(%c32) ({
+  ^body(%thread: index):
+    "tirx.warp_sync"(%all) : (i32) -> ()
+    // expected-error @below {{a CPU cannot run 'scf.for' next to warp ops}}
+    scf.for %i = %c0 to %c4 step %c1 {
     }
     "tirx.yield"() : () -> ()
   }) {tag = "threadIdx.x"} : (index) -> ()

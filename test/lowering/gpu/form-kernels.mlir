@@ -151,3 +151,44 @@ func.func @each_launch_option_is_known() {
   }) {cuda.launch_fields = ["cluster.x"]} : (i32) -> ()
   return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @a_variable_of_the_host_is_read_before_the_launch
+// CHECK:       %[[READ:.+]] = "tirx.load"
+// CHECK:       gpu.launch
+// CHECK-NOT:   tirx.load
+// CHECK:       "tirx.store"(%{{.+}}, %[[READ]],
+func.func @a_variable_of_the_host_is_read_before_the_launch(%A: memref<16xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %v = "tirx.alloc"() {scope = "local"} : () -> memref<1xf32>
+  "tirx.store"(%v, %x, %c0) : (memref<1xf32>, f32, index) -> ()
+  "tirx.launch_thread"(%c16) ({
+  ^body(%thread: index):
+    %r = "tirx.load"(%v, %c0) : (memref<1xf32>, index) -> f32
+    "tirx.store"(%A, %r, %thread) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (index) -> ()
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @virtual_threads_around_real_ones_are_in_the_kernel
+// CHECK:       gpu.launch
+// CHECK:       {tag = "vthread"}
+// CHECK:       gpu.terminator
+func.func @virtual_threads_around_real_ones_are_in_the_kernel() {
+  %c2 = arith.constant 2 : index
+  %c16 = arith.constant 16 : index
+  "tirx.launch_thread"(%c2) ({
+  ^body(%virtual: index):
+    "tirx.launch_thread"(%c16) ({
+    ^body(%thread: index):
+      "tirx.yield"() : () -> ()
+    }) {tag = "threadIdx.x"} : (index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {tag = "vthread"} : (index) -> ()
+  return
+}

@@ -64,3 +64,76 @@ func.func @the_host_has_no_warps(%n: i32) {
   "tirx.warp_sync"(%n) : (i32) -> ()
   return
 }
+
+// -----
+
+func.func private @jumps() {
+  cf.br ^next
+^next:
+  return
+}
+
+func.func @a_helper_has_one_block() {
+  %c16 = arith.constant 16 : index
+  "tirx.launch_thread"(%c16) ({
+  ^body(%thread: index):
+    // expected-error @below {{a kernel cannot call 'jumps', which has several blocks}}
+    func.call @jumps() : () -> ()
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (index) -> ()
+  return
+}
+
+// -----
+
+func.func @no_thread_skips_a_barrier_for_a_later_one() {
+  %c4 = arith.constant 4 : index
+  %c16 = arith.constant 16 : index
+  "tirx.device_entry"() ({
+    "tirx.launch_thread"(%c4) ({
+    ^body(%thread: index):
+      // expected-error @below {{a barrier needs the whole block, but its nest has fewer threads along threadIdx.x}}
+      gpu.barrier
+      "tirx.yield"() : () -> ()
+    }) {tag = "threadIdx.x"} : (index) -> ()
+    "tirx.launch_thread"(%c16) ({
+    ^body(%thread: index):
+      gpu.barrier
+      "tirx.yield"() : () -> ()
+    }) {tag = "threadIdx.x"} : (index) -> ()
+    "tirx.yield"() : () -> ()
+  }) : () -> ()
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @threads_that_reach_no_later_barrier_may_skip_one
+// CHECK:       gpu.barrier
+// CHECK:       scf.if
+// CHECK-NEXT:  gpu.barrier
+// CHECK-NOT:   tirx.partial_nest
+// CHECK-NOT:   @never_called
+func.func @threads_that_reach_no_later_barrier_may_skip_one() {
+  %c4 = arith.constant 4 : index
+  %c16 = arith.constant 16 : index
+  "tirx.device_entry"() ({
+    "tirx.launch_thread"(%c16) ({
+    ^body(%thread: index):
+      gpu.barrier
+      "tirx.yield"() : () -> ()
+    }) {tag = "threadIdx.x"} : (index) -> ()
+    "tirx.launch_thread"(%c4) ({
+    ^body(%thread: index):
+      gpu.barrier
+      "tirx.yield"() : () -> ()
+    }) {tag = "threadIdx.x"} : (index) -> ()
+    "tirx.yield"() : () -> ()
+  }) : () -> ()
+  return
+}
+
+func.func private @never_called() {
+  gpu.barrier
+  return
+}

@@ -60,3 +60,43 @@ func.func @no_tensor_belongs_to_a_warp() {
   }) {tag = "threadIdx.x"} : (index) -> ()
   return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @each_kernel_gets_a_copy_of_the_hosts_shared_tensor
+// CHECK-NOT:   tirx.alloc
+// CHECK:       gpu.launch
+// CHECK-NEXT:  "tirx.alloc"
+// CHECK:       gpu.launch
+// CHECK-NEXT:  "tirx.alloc"
+func.func @each_kernel_gets_a_copy_of_the_hosts_shared_tensor(%x: f32) {
+  %c16 = arith.constant 16 : index
+  %S = "tirx.alloc"() {scope = "shared"} : () -> memref<16xf32>
+  "tirx.launch_thread"(%c16) ({
+  ^body(%thread: index):
+    "tirx.store"(%S, %x, %thread) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (index) -> ()
+  "tirx.launch_thread"(%c16) ({
+  ^body(%thread: index):
+    "tirx.store"(%S, %x, %thread) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (index) -> ()
+  return
+}
+
+// -----
+
+func.func @the_host_keeps_its_own_tensors(%x: f32) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %L = "tirx.alloc"() {scope = "local"} : () -> memref<16xf32>
+  "tirx.store"(%L, %x, %c0) : (memref<16xf32>, f32, index) -> ()
+  "tirx.launch_thread"(%c16) ({
+  ^body(%thread: index):
+    // expected-error @below {{a kernel cannot share a 'local' tensor with the host or another kernel}}
+    "tirx.store"(%L, %x, %thread) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (index) -> ()
+  return
+}

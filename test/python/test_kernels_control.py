@@ -7,6 +7,7 @@ from tvm_tirx.script import tirx as T
 
 import tirx_mlir
 from kernels import run
+from processes import in_fork
 from refused import assert_refused
 from scripts import define
 from thread_checks import builds, check, floats, integers, sync
@@ -129,6 +130,22 @@ def test_threads_leave_their_loops_one_by_one_next_to_a_shuffle():
         seen = seen[: next((i for i, value in enumerate(seen) if value > 70), 9)]
         totals.append(sum(1000 // value for value in seen if value and value >= -50))
     check(main, [x], np.int32(totals)[np.arange(44) ^ 1])
+
+
+def test_threads_take_a_lock_in_turn():
+    @T.function
+    def main(lock: T.Tensor((1,), "int32"), out: T.Tensor((1,), "int32")):
+        T.launch_thread("blockIdx.x", 3)
+        tx = T.launch_thread("threadIdx.x", 20)
+        while T.cuda.atomic_cas(T.address_of(lock[0]), 0, 1) != 0:
+            T.evaluate(0)
+        T.cuda.thread_fence()
+        out[0] += tx
+        T.cuda.thread_fence()
+        T.cuda.atomic_cas(T.address_of(lock[0]), 1, 0)
+
+    # A wrong compiler would wait for ever.
+    in_fork(lambda: check(main, [np.zeros(1, np.int32)], np.int32([7 + 3 * 190])), threads=2)
 
 
 def test_helpers_with_barriers_call_each_other_and_need_not_be_called():

@@ -244,10 +244,10 @@ def test_scratch_of_one_element_stays_on_the_device():
 
 def test_each_kernel_has_its_own_copy_of_tensors_declared_by_the_host():
     @T.inline
-    def launch(x, out, mine, slots, sign):
+    def launch(x, out, mine, view, slots, sign):
         with T.launch_thread("blockIdx.x", 3) as bx, T.launch_thread("threadIdx.x", 40) as tx:
             row = bx * 2 + (sign + 1) // 2
-            mine[0] = x[row, tx]
+            view[0] = x[row, tx]
             slots[tx] = mine[0] * sign
             sync()
             out[row, tx] = mine[0] + slots[39 - tx]
@@ -255,9 +255,10 @@ def test_each_kernel_has_its_own_copy_of_tensors_declared_by_the_host():
     @T.function
     def main(x: T.Tensor((6, 40), "int32"), out: T.Tensor((6, 40), "int32")):
         mine = T.alloc_local((1,), "int32")
+        view = T.decl_tensor(mine.data, ty_args=[T.Tensor((1,), "int32", scope="local")])
         slots = T.alloc_shared((40,), "int32")
-        launch(x, out, mine, slots, 1)
-        launch(x, out, mine, slots, -1)
+        launch(x, out, mine, view, slots, 1)
+        launch(x, out, mine, view, slots, -1)
 
     x = integers(6, 40)
     check(main, [x], x + x[:, ::-1] * np.int32([[-1], [1]] * 3))

@@ -16,8 +16,10 @@ from tirx_dialect.traversal import (
     body_of,
     constant_integer,
     descendants,
+    find,
     name_of,
     producer,
+    users,
 )
 from tirx_lowering.cpu import warp_ops
 from tirx_lowering.cpu.atomics import relax_block_atomics
@@ -314,6 +316,12 @@ class ThreadWidener(Widener):
         return [Lanes(warp_ops.shuffle(mode, vector, chosen_value, self._vector_of(width)), None)]
 
 
+def _may_spin(op: ir.OpView) -> bool:
+    """Whether a loop may wait for a lock, which a lane waiting beside it would never release."""
+    atomics = find(op, "llvm.atomicrmw", "llvm.cmpxchg") if name_of(op) == "tirx.while" else []
+    return any(users(atomic.result) for atomic in atomics)
+
+
 def _is_worth_widening(ops: Sequence[ir.OpView]) -> bool:
     """Threads that already work on vectors do better one by one, unless they mostly compute."""
     names = {name_of(op) for op in ops}
@@ -322,6 +330,8 @@ def _is_worth_widening(ops: Sequence[ir.OpView]) -> bool:
     ):
         return False
     if not all(is_directly_indexed(op.result) for op in ops if name_of(op) == "tirx.alloc"):
+        return False
+    if any(map(_may_spin, ops)):
         return False
     if any(is_loop_of_kind(op, "vectorized") for op in ops):
         return any(is_loop_of_kind(op, "serial") for op in ops)

@@ -1,6 +1,6 @@
 """Moving what the host can compute out of a kernel, and what only the kernel uses into it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tirx_dialect import emit
 from tirx_dialect.analysis.memory import VIEWS
@@ -38,6 +38,13 @@ def can_trap(op: ir.OpView) -> bool:
 def _scope_of(tensor: ir.Value) -> str:
     alloc = producer(tensor, "tirx.alloc")
     return "global" if alloc is None else str(attribute_value(alloc.attributes, "scope", "global"))
+
+
+def _users_through_views(tensor: ir.Value) -> Iterator[ir.OpView]:
+    for user in users(tensor):
+        yield user
+        if name_of(user) in VIEWS:
+            yield from _users_through_views(user.results[0])
 
 
 class HostValues:
@@ -88,7 +95,7 @@ class HostValues:
             return False
         return None not in map(constant_integer, indices) and all(
             name_of(user) == "tirx.load" or self._kernel not in ancestors(user)
-            for user in users(tensor)
+            for user in _users_through_views(tensor)
         )
 
 

@@ -1,6 +1,7 @@
 """The MLIR Python bindings. No other module names the wheel that supplies them."""
 
 from torch_mlir import ir, rewrite
+from torch_mlir._mlir_libs import _mlirDialectsTransform as transform
 from torch_mlir._mlir_libs._mlir import globals as mlir_globals
 from torch_mlir._mlir_libs._mlirDialectsLLVM import (
     FunctionType as LLVMFunctionType,
@@ -22,5 +23,6 @@ __all__ = [
     "ir",
     "mlir_globals",
     "rewrite",
+    "transform",
     "translate_module_to_llvmir",
 ]

@@ -1,113 +1,275 @@
 """Running pipeline strings that mix our passes with upstream ones."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from tirx_dialect.bindings import PassManager, ir
 from tirx_dialect.context import in_context
-from tirx_dialect.errors import mlir_errors_as_compile_errors
+from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
+from tirx_dialect.traversal import name_of
 from tirx_lowering import pipelines as pipelines
-from tirx_lowering.registry import REGISTERED, PipelineError
+from tirx_lowering import transform_scripts
+from tirx_lowering.pass_context import PassContext, unknown_pass
+from tirx_lowering.pipeline_text import Element, anchor_of, elements
+from tirx_lowering.registry import REGISTERED as REGISTERED
+from tirx_lowering.registry import PipelineError, Registered
 
-Step = Callable[[ir.OpView], None]
-
-_CLOSERS = {"(": ")", "{": "}"}
-
-
-def _split(pipeline: str) -> Iterator[str]:
-    """The elements between the commas that no bracket or quote encloses."""
-    awaited: list[str] = []
-    start = 0
-    for mark in re.finditer(r""""[^"]*"|'[^']*'|[(){},]""", pipeline):
-        if mark[0] in _CLOSERS:
-            awaited.append(_CLOSERS[mark[0]])
-        elif mark[0] in _CLOSERS.values() and awaited[-1:] != [mark[0]]:
-            raise PipelineError(f"unmatched '{mark[0]}' in the pipeline '{pipeline}'")
-        elif mark[0] in _CLOSERS.values():
-            awaited.pop()
-        elif mark[0] == "," and not awaited:
-            yield pipeline[start : mark.start()].strip()
-            start = mark.end()
-    if awaited:
-        raise PipelineError(f"missing '{awaited[-1]}' in the pipeline '{pipeline}'")
-    yield pipeline[start:].strip()
+MODULE, ANY = "builtin.module", "any"
+_MAX_NESTING = 64
+_BUILT_IN = frozenset(REGISTERED)
 
 
-def _upstream_manager(element: str) -> PassManager:
+@dataclass(frozen=True)
+class Pass:
+    """One pass with its options."""
+
+    element: Element
+    anchors: tuple[str, ...]
+    """The names of the ops that it is nested under, from the outermost."""
+    function: Callable[[ir.OpView], None] | None = None
+    """None for an upstream pass."""
+
+    @property
+    def name(self) -> str:
+        return self.element.name
+
+    def __str__(self) -> str:
+        return self.element.text
+
+
+@dataclass(frozen=True)
+class Nest:
+    """Steps to run on each op of one name."""
+
+    anchor: str
+    steps: tuple["Pass | Nest", ...]
+
+    def passes(self) -> Iterator[Pass]:
+        for step in self.steps:
+            yield from step.passes() if isinstance(step, Nest) else [step]
+
+    def __str__(self) -> str:
+        return f"{self.anchor}({','.join(map(str, self.steps))})"
+
+
+def _cannot_nest(name: str, wanted: str, anchor: str) -> PipelineError:
+    return PipelineError(f"'{name}' is restricted to '{wanted}', and cannot run on '{anchor}'")
+
+
+def _upstream(element: Element, anchors: tuple[str, ...]) -> Pass | Nest:
     """A pass that is restricted to one kind of op is nested under it, as a flag of mlir-opt is."""
-    manager = PassManager("builtin.module")
     try:
-        manager.add(element)
+        PassManager(anchors[-1]).add(element.text)
     except ValueError as error:
         message = str(error).strip()
-        if restricted := re.search(r"restricted to '(.+?)'.* run on 'builtin.module'", message):
-            return _upstream_manager(f"{restricted[1]}({element})")
+        if restricted := re.search(r"restricted to '(.+?)'", message):
+            if anchors[-1] != MODULE:
+                raise _cannot_nest(element.name, restricted[1], anchors[-1]) from None
+            return Nest(restricted[1], (_upstream(element, (*anchors, restricted[1])),))
         if unknown := re.search(r"'(.*)' does not refer to a registered pass", message):
-            message = (
-                f"'{unknown[1]}' runs on the whole module, and cannot be nested"
-                if unknown[1] in REGISTERED
-                else f"no pass or pipeline is named '{unknown[1]}'"
-            )
+            raise unknown_pass(unknown[1]) from None
         raise PipelineError(message) from None
-    return manager
+    return Pass(element, anchors)
 
 
-def _upstream_step(element: str, verify_each: bool) -> Step:
-    manager = _upstream_manager(element)
-    manager.enable_verifier(verify_each)
+class _Planner:
+    """Expands named pipelines, drops what the context leaves out, and adds what passes require."""
 
-    def run(module: ir.OpView) -> None:
-        try:
-            manager.run(module.operation)
-        except ir.MLIRError as error:
-            # A pass on an op interface says so only when it is scheduled, before it does anything.
-            if "(" in element or "unable to schedule pass" not in str(error):
-                raise
-            _upstream_step(f"func.func({element})", verify_each)(module)
+    def __init__(self, context: PassContext) -> None:
+        self._context = context
+        self._planned: set[tuple[str, tuple[str, ...]]] = set()
+        self._open: list[str] = []
 
-    return run
+    def plan(
+        self, pipeline: str, anchors: tuple[str, ...], level: int | None = None
+    ) -> Iterator[Pass | Nest]:
+        """`level` is that of the named pipeline being expanded. Outside one, every pass runs."""
+        if len(anchors) > _MAX_NESTING:
+            raise PipelineError(f"a pipeline may be nested at most {_MAX_NESTING} deep")
+        for element in elements(pipeline):
+            if element.inner is not None:
+                steps = self.plan(element.inner, (*anchors, element.name), level)
+                yield Nest(element.name, tuple(steps))
+            elif element.name not in self._context.disabled:
+                yield from self._named(element, anchors, level)
 
-
-def _verify(module: ir.OpView) -> None:
-    module.operation.verify()
-
-
-def _steps(pipeline: str, verify_each: bool) -> Iterator[Step]:
-    for element in filter(None, list(_split(pipeline))):
-        parts = re.fullmatch(r"([\w-]+)\s*(?:\{(.*)\})?", element, re.DOTALL)
-        if parts is None or (registered := REGISTERED.get(parts[1])) is None:
-            yield _upstream_step(element, verify_each)
-            continue
-        options = dict(option.partition("=")[::2] for option in (parts[2] or "").split())
-        keywords = registered.keywords(options)
-        if registered.is_pipeline:
-            yield from _steps(",".join(registered.function(**keywords)), verify_each)
+    def _named(
+        self, element: Element, anchors: tuple[str, ...], level: int | None
+    ) -> Iterator[Pass | Nest]:
+        if (entry := REGISTERED.get(element.name)) is None:
+            yield _upstream(element, anchors)
+        elif entry.is_pipeline:
+            keywords = entry.keywords(element.option_values())
+            level = int(
+                keywords.get("opt_level", self._context.opt_level if level is None else level)
+            )
+            keywords |= {"opt_level": level} if "opt-level" in entry.defaults else {}
+            with self._expanding(entry.name):
+                yield from self.plan(",".join(entry.function(**keywords)), anchors, level)
+        elif level is None or entry.opt_level <= level or entry.name in self._context.required:
+            if anchors[-1] != MODULE and not entry.nestable:
+                raise _cannot_nest(entry.name, MODULE, anchors[-1])
+            keywords = entry.keywords(element.option_values())
+            with self._expanding(entry.name):
+                yield from self._requirements(entry, anchors)
+            yield Pass(element, anchors, functools.partial(entry.function, **keywords))
         else:
-            yield functools.partial(registered.function, **keywords)
-            if verify_each:
-                yield _verify
+            return
+        self._planned.add((element.name, anchors))
+
+    def _requirements(self, entry: Registered, anchors: tuple[str, ...]) -> Iterator[Pass | Nest]:
+        scopes = [anchors[:depth] for depth in range(1, len(anchors) + 1)]
+        for needed in elements(",".join(entry.requires)):
+            if needed.name in self._context.disabled:
+                raise PipelineError(f"'{entry.name}' requires '{needed.name}', which is disabled")
+            if not any((needed.name, scope) in self._planned for scope in scopes):
+                try:
+                    yield from self.plan(needed.text, anchors)
+                except PipelineError as error:
+                    raise PipelineError(
+                        f"'{entry.name}' requires '{needed.name}': {error}"
+                    ) from None
+
+    @contextlib.contextmanager
+    def _expanding(self, name: str) -> Iterator[None]:
+        if name in self._open:
+            raise PipelineError(f"'{name}' would have to run before itself")
+        self._open.append(name)
+        yield
+        self._open.pop()
 
 
-def parse_pipeline(pipeline: str, *, verify_each: bool = True) -> Step:
-    """A function that runs a pipeline, in `mlir-opt`'s syntax, on a verified `builtin.module` op.
+def _children(op: ir.OpView, anchor: str) -> list[ir.OpView]:
+    inner = (child for region in op.regions for block in region for child in block)
+    if anchor == ANY:
+        return [child for child in inner if child.has_trait(ir.IsIsolatedFromAboveTrait)]
+    return [child for child in inner if name_of(child) == anchor]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Call it on a verified op. It prints as the passes that it will run."""
+
+    root: Nest
+    context: PassContext
+    verify_each: bool
+
+    def __str__(self) -> str:
+        return str(self.root)
+
+    def __call__(self, op: ir.OpView) -> None:
+        if name_of(op) != self.root.anchor:
+            problem = f"can't run '{self.root.anchor}' pass manager on '{name_of(op)}' op"
+            raise CompileError.at(op.location, problem)
+        with in_context():
+            self._run_nest(self.root, op)
+
+    def _run_nest(self, nest: Nest, op: ir.OpView) -> None:
+        for step in nest.steps:
+            if isinstance(step, Nest):
+                for child in _children(op, step.anchor):
+                    self._run_nest(step, child)
+                continue
+            with contextlib.ExitStack() as watchers:
+                for instrument in self.context.instruments:
+                    watchers.enter_context(instrument.around(step, op))
+                try:
+                    with mlir_errors_as_compile_errors():
+                        self._run_pass(step, op)
+                except CompileError:
+                    raise
+                except Exception as error:
+                    error.add_note(f"raised in the pass '{step.name}'")
+                    raise
+
+    def _verifies(self, step: Pass) -> bool:
+        """Later passes may crash on invalid IR, so a user's pass is never taken on trust."""
+        return self.verify_each or (step.function is not None and step.name not in _BUILT_IN)
+
+    def _manager(self, step: Pass, op: ir.OpView) -> PassManager:
+        manager = PassManager(name_of(op))
+        manager.enable_verifier(self._verifies(step))
+        for instrument in self.context.instruments:
+            instrument.configure(step, manager)
+        return manager
+
+    def _run_pass(self, step: Pass, op: ir.OpView) -> None:
+        if step.function is None:
+            self._run_upstream(step, op)
+        elif self.context.instruments:
+            self._run_under_manager(step, step.function, op)
+        else:
+            step.function(op)
+            if self._verifies(step):
+                op.operation.verify()
+
+    def _run_upstream(self, step: Pass, op: ir.OpView) -> None:
+        manager = self._manager(step, op)
+        try:
+            with transform_scripts.with_our_passes(step.element, op, self._apply) as text:
+                manager.add(text)
+                manager.run(op.operation)
+        except (ir.MLIRError, ValueError) as error:
+            # A pass on an op interface says so only when it is scheduled, before it does anything.
+            if not re.search("unable to schedule pass|restricted to '", str(error)):
+                raise
+            if step.anchors[-1] == MODULE:
+                for function in _children(op, "func.func"):
+                    self._run_upstream(Pass(step.element, (*step.anchors, "func.func")), function)
+            elif step.anchors[-1] != ANY:
+                raise
+
+    def _apply(self, op: ir.OpView, pipeline: str) -> None:
+        run_pipeline(op, pipeline, verify_each=self.verify_each)
+
+    def _run_under_manager(
+        self, step: Pass, function: Callable[[ir.OpView], None], op: ir.OpView
+    ) -> None:
+        """Run one of our passes as an upstream one, so that MLIR's own instrumentation sees it."""
+        raised: list[Exception] = []
+
+        def run(target: ir.OpView, running: object) -> None:
+            try:
+                function(target)
+            except Exception as error:
+                raised.append(error)
+                running.signal_pass_failure()  # type: ignore[attr-defined]
+
+        manager = self._manager(step, op)
+        manager.add(run, name=step.name.title().replace("-", ""), argument=step.name)
+        try:
+            manager.run(op.operation)
+        except ir.MLIRError:
+            if not raised:
+                raise
+        if raised:
+            raise raised[0]
+
+
+def parse_pipeline(pipeline: str, *, verify_each: bool = True, anchor: str = MODULE) -> Pipeline:
+    """A pipeline in `mlir-opt`'s syntax, for ops named `anchor`, under the current `PassContext`.
 
     Raises `PipelineError` for a mistake anywhere in the pipeline, before any of it has run.
     """
+    context = PassContext.current()
+    if (whole := anchor_of(pipeline)) and whole.name in (anchor, ANY):
+        pipeline = whole.inner or ""
     with in_context():
-        elements = list(_split(pipeline))
-        anchored = re.fullmatch(r"builtin\.module\s*\((.*)\)", elements[0], re.DOTALL)
-        inner = anchored[1] if anchored and len(elements) == 1 else pipeline
-        steps = list(_steps(inner, verify_each))
-
-    def run(module: ir.OpView) -> None:
-        with in_context(), mlir_errors_as_compile_errors():
-            for step in steps:
-                step(module)
-
-    return run
+        steps = tuple(_Planner(context).plan(pipeline, (anchor,)))
+    return Pipeline(Nest(anchor, steps), context, verify_each)
 
 
-def run_pipeline(module: ir.OpView, pipeline: str, *, verify_each: bool = True) -> None:
-    """Parse a pipeline and run it on a module, in place."""
-    parse_pipeline(pipeline, verify_each=verify_each)(module)
+def run_pipeline(op: ir.OpView, pipeline: str, *, verify_each: bool = True) -> None:
+    """Parse a pipeline and run it on a module or a function, in place."""
+    parse_pipeline(pipeline, verify_each=verify_each, anchor=name_of(op))(op)
+
+
+def required_beyond(pipeline: str) -> list[str]:
+    """The passes that the current context requires and that a pipeline would not run."""
+    if not (required := PassContext.current().required):
+        return []
+    planned = {step.name for step in parse_pipeline(pipeline).root.passes()}
+    return [name for name in required if name not in planned]

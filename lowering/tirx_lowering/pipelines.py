@@ -89,7 +89,13 @@ def to_gpu(*, fma: bool = True) -> list[str]:
     ]
 
 
-def _lower_tirx_ops(optimise: bool, fma: bool) -> list[str]:
+def _linearize_indices(optimise: bool) -> list[str]:
+    # Upstream passes have no level of their own.
+    cleanup = ["cse"] * optimise
+    return [*cleanup, "tirx-linearize-indices", *cleanup]
+
+
+def _lower_tirx_ops(fma: bool) -> list[str]:
     return [
         "tirx-outline-parallel",
         "tirx-outline-compute-scopes",
@@ -103,7 +109,7 @@ def _lower_tirx_ops(optimise: bool, fma: bool) -> list[str]:
         "tirx-lower-narrow-floats",
         f"tirx-lower-math{{fma={fma}}}",
         "tirx-lower-loops",
-        *["tirx-unroll"] * optimise,
+        "tirx-unroll",
     ]
 
 
@@ -121,13 +127,13 @@ def to_core(
         *to_gpu(fma=fma),
         "tirx-emulate-ptx",
         *["tirx-expand-min-max"] * (not min_max),
-        *["tirx-forward-scalars"] * optimise,
+        "tirx-forward-scalars",
         f"tirx-gpu-to-cpu{{vector-bits={vector_bits}}}",
-        *["cse", "tirx-linearize-indices", "cse"] * optimise,
-        *[f"tirx-interleave-reductions{{vector-bits={vector_bits}}}"] * (opt_level > 1),
+        *_linearize_indices(optimise),
+        f"tirx-interleave-reductions{{vector-bits={vector_bits}}}",
         f"tirx-vectorize-threads{{only-warps={not optimise}}}",
-        *[f"tirx-vectorize{{vector-bits={vector_bits}}}"] * optimise,
-        *_lower_tirx_ops(optimise, fma),
+        f"tirx-vectorize{{vector-bits={vector_bits}}}",
+        *_lower_tirx_ops(fma),
     ]
 
 
@@ -172,8 +178,10 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "tirx-view-expected-shapes",
         *to_gpu(),
         "tirx-place-device-memory",
-        *["tirx-forward-scalars", "cse", "tirx-linearize-indices", "cse"] * optimise,
-        *["tirx-vectorize{vector-bits=128}", "tirx-count-kernel-loops"] * optimise,
+        "tirx-forward-scalars",
+        *_linearize_indices(optimise),
+        "tirx-vectorize{vector-bits=128}",
+        *["tirx-count-kernel-loops"] * optimise,
         *["tirx-plan-kernel-unrolling", "tirx-keep-branches-apart"] * optimise,
         "tirx-lower-device-accesses",
         f"tirx-pool-shared-memory{{arch={arch}}}",
@@ -182,7 +190,7 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "tirx-lower-device-floats",
         "tirx-lower-device-intrinsics",
         "tirx-lower-launches",
-        *_lower_tirx_ops(optimise, fma=True),
+        *_lower_tirx_ops(fma=True),
         f"gpu.module({conversions})",
     ]
 

@@ -4,17 +4,41 @@ A pass is a function of the module; a pipeline is a function that lists passes. 
 parameters are the options, spelled with dashes, and the docstring is the reference text.
 """
 
+import difflib
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 Option = bool | int | str
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+OPT_LEVELS = (0, 1, 2, 3)
+ON_REQUEST = 4
+"""The level of a pass that a pipeline runs only if the context requires it."""
+
+# The bindings cannot list upstream's passes, so suggestions come from the best known.
+_COMMON_UPSTREAM = (
+    *("canonicalize", "convert-scf-to-cf", "convert-to-llvm", "cse", "inline", "lower-affine"),
+    *("loop-invariant-code-motion", "mem2reg", "reconcile-unrealized-casts", "sccp"),
+    *("strip-debuginfo", "symbol-dce", "transform-interpreter"),
+)
+
 
 class PipelineError(ValueError):
     """A pipeline string that names an unknown pass or option, or does not parse."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    spellings = {short: full for full in known for short in (full.removeprefix("tirx-"), full)}
+    nearest = difflib.get_close_matches(name, spellings, n=1)
+    return f"; did you mean '{spellings[nearest[0]]}'?" if nearest else ""
+
+
+def known_names() -> list[str]:
+    return [*REGISTERED, *_COMMON_UPSTREAM]
 
 
 @dataclass(frozen=True)
@@ -22,6 +46,10 @@ class Registered:
     name: str
     function: Callable[..., Any]
     is_pipeline: bool
+    opt_level: int = 0
+    requires: tuple[str, ...] = ()
+    nestable: bool = False
+    automatic: bool = False
 
     @property
     def description(self) -> str:
@@ -29,7 +57,7 @@ class Registered:
 
     @property
     def defaults(self) -> dict[str, Option]:
-        defaults = self.function.__kwdefaults__ or {}
+        defaults = getattr(self.function, "__kwdefaults__", None) or {}
         return {name.replace("_", "-"): value for name, value in defaults.items()}
 
     def keywords(self, options: Mapping[str, str]) -> dict[str, Option]:
@@ -55,19 +83,51 @@ class Registered:
 REGISTERED: dict[str, Registered] = {}
 
 
-def _register(name: str, is_pipeline: bool) -> Callable[[Function], Function]:
+def _register(name: str, **facts: Any) -> Callable[[Function], Function]:
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name):
+        raise ValueError(f"a pass needs a name of letters, digits and dashes, not {name!r}")
+
     def register(function: Function) -> Function:
         if name in REGISTERED:
             raise ValueError(f"'{name}' is already registered")
-        REGISTERED[name] = Registered(name, function, is_pipeline)
+        REGISTERED[name] = Registered(name, function, **facts)
         return function
 
     return register
 
 
-def register_pass(name: str) -> Callable[[Function], Function]:
-    return _register(name, is_pipeline=False)
+def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def register_pass(
+    name: str,
+    *,
+    opt_level: int = 0,
+    requires: Sequence[str] = (),
+    nestable: bool = False,
+    automatic: bool = False,
+) -> Callable[[Function], Function]:
+    """Name a function that changes an op in place.
+
+    A named pipeline skips it below `opt_level`. The passes that it `requires` run first, unless
+    they already have. A `nestable` pass touches only what is inside the op that it is given, which
+    may then be a function. An `automatic` pass runs at the start of the standard pipelines.
+    """
+    return _register(
+        name,
+        is_pipeline=False,
+        opt_level=opt_level,
+        requires=as_names(requires),
+        nestable=nestable,
+        automatic=automatic,
+    )
 
 
 def register_pipeline(name: str) -> Callable[[Function], Function]:
+    """Name a function that returns a list of passes, each in the syntax of a pipeline string."""
     return _register(name, is_pipeline=True)
+
+
+def automatic_passes() -> list[str]:
+    return [name for name, entry in REGISTERED.items() if entry.automatic]

@@ -1,35 +1,40 @@
-"""Checking diagnostics against the `expected-error` comments of an MLIR file."""
+"""Checking diagnostics against the `expected-error` comments of a file."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tirx_mlir.diagnostics import Diagnostic
 
 _EXPECTATION = re.compile(
     r"expected-(?P<severity>error|warning|note|remark)(?P<regex>-re)?"
     r" *(?:@(?P<where>[+-]\d+|above|below|unknown))? *\{\{(?P<text>.*)\}\}\s*$"
 )
-_DIAGNOSTIC = re.compile(
-    r"^(?:(?P<file>.*?)(?::(?P<line>\d+):(?P<column>\d+))?: )?(?P<severity>error|note): ", re.M
-)
 
 
 @dataclass(frozen=True)
 class _Expectation:
-    severity: str
-    text: str
+    comment: Diagnostic
+    """The severity and text that are expected, at the comment's own place."""
     pattern: re.Pattern[str]
-    line: int | None
-    comment_line: int
+    line: int
+    """Zero for no location."""
+
+    def error(self, message: str) -> Diagnostic:
+        return replace(self.comment, severity="error", message=message)
 
 
 def _pattern(text: str, is_regex: bool) -> re.Pattern[str]:
     """With `-re`, what stands between inner double braces is a regular expression."""
     pieces = re.split(r"\{\{(.*?\}*)\}\}", text) if is_regex else [text]
+    if is_regex and "{{" in pieces[-1]:
+        raise re.error("found start of regex with no end '}}'")
     return re.compile("".join(f"(?:{p})" if i % 2 else re.escape(p) for i, p in enumerate(pieces)))
 
 
-def _target_line(where: str | None, line: int, comment_lines: set[int]) -> int | None:
+def _target_line(where: str | None, line: int, comment_lines: set[int]) -> int:
     if where == "unknown":
-        return None
+        return 0
     if where not in ("above", "below"):
         return line + int(where or 0)
     while line in comment_lines:
@@ -37,43 +42,48 @@ def _target_line(where: str | None, line: int, comment_lines: set[int]) -> int |
     return line
 
 
-def _read(source: str, name: str) -> tuple[list[_Expectation], list[str]]:
+def _read(source: str, name: str) -> tuple[list[_Expectation], list[Diagnostic]]:
     lines = enumerate(source.split("\n"), start=1)
     found = {number: match for number, line in lines if (match := _EXPECTATION.search(line))}
     expectations, problems = [], []
     for number, match in found.items():
+        column = len(match.string[: match.start()].encode()) + 1
+        comment = Diagnostic(
+            match["severity"], match["text"], name, number, column, len(match["text"])
+        )
         try:
             pattern = _pattern(match["text"], bool(match["regex"]))
         except re.error as error:
-            problems.append(f"{name}:{number}:1: error: invalid regular expression: {error}")
+            problems.append(replace(comment, severity="error", message=f"invalid regex: {error}"))
             continue
         line = _target_line(match["where"], number, set(found))
-        expectations.append(_Expectation(match["severity"], match["text"], pattern, line, number))
+        expectations.append(_Expectation(comment, pattern, line))
     return expectations, problems
 
 
-def mismatches(source: str, name: str, diagnostics: str) -> list[str]:
+def mismatches(
+    source: str, name: str, diagnostics: Sequence[Diagnostic], *, only_expected: bool = False
+) -> list[Diagnostic]:
     """An error for each diagnostic that `source` does not expect, and each one that is missing."""
     expectations, problems = _read(source, name)
     unmet = dict.fromkeys(expectations)
-    heads = list(_DIAGNOSTIC.finditer(diagnostics))
-    ends = [head.start() for head in heads[1:]] + [len(diagnostics)]
-    for head, end in zip(heads, ends, strict=False):
-        message = diagnostics[head.end() : end].rstrip()
-        line = int(head["line"]) if head["line"] and head["file"] == name else None
-        met = [
-            expectation
-            for expectation in expectations
-            if (expectation.severity, expectation.line) == (head["severity"], line)
-            and expectation.pattern.search(message)
-        ]
-        for expectation in met:
-            unmet.pop(expectation, None)
-        if not met:
-            place = diagnostics[head.start() : head.start("severity")]
-            problems.append(f"{place}error: unexpected {head['severity']}: {message}")
+    for given in diagnostics:
+        line = given.line if given.file == name else 0
+        alike = [e for e in expectations if e.line == line and e.pattern.search(given.message)]
+        if met := [e for e in alike if e.comment.severity == given.severity]:
+            # A diagnostic meets one expectation only.
+            unmet.pop(next((e for e in met if e in unmet), met[0]), None)
+        elif only_expected or (given.severity, given.message) == ("note", "called from here"):
+            continue
+        elif alike:
+            kinds = given.severity, alike[-1].comment.severity
+            problems.append(
+                alike[-1].error("'{}' diagnostic emitted when expecting a '{}'".format(*kinds))
+            )
+        else:
+            message = f"unexpected {given.severity}: {given.message}"
+            problems.append(replace(given, severity="error", message=message))
     return problems + [
-        f'{name}:{missing.comment_line}:1: error: expected {missing.severity} "{missing.text}" '
-        "was not produced"
-        for missing in unmet
+        e.error(f'expected {e.comment.severity} "{e.comment.message}" was not produced')
+        for e in unmet
     ]

@@ -1,18 +1,19 @@
-"""Running a pipeline on MLIR text, as `tirx-opt` does."""
+"""Turning an input file into output part by part, as `mlir-opt` and `mlir-translate` do."""
 
 import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
-from tirx_lowering.pass_manager import Step
+from tirx_lowering.reporting import listening
+from tirx_mlir.diagnostics import Diagnostic, read_diagnostics
 from tirx_mlir.expectations import mismatches
 from tirx_mlir.sources import parse
 
-SPLIT_MARKER = b"// -----"
+SPLIT_MARKER = "// -----"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Format:
     locations: bool = False
     generic: bool = False
     bytecode: bool = False
+    further: Mapping[str, object] = field(default_factory=dict)
+    """Other keywords of the bindings' `Operation.print`."""
 
     def write(self, module: ir.Module) -> bytes:
         stream = io.BytesIO()
@@ -34,39 +37,75 @@ class Format:
                 binary=True,
                 enable_debug_info=self.locations,
                 print_generic_op_form=self.generic,
+                **self.further,
             )
         return stream.getvalue().rstrip(b"\n") + b"\n"
 
 
-def _chunks(source: bytes) -> Iterator[bytes]:
+def verify_roundtrip(module: ir.Module) -> None:
+    """Raise unless the module reads back the same from its text and from its bytecode."""
+    exact = Format(locations=True, generic=True)
+    for kind, form in (("textual", Format(locations=True)), ("bytecode", Format(bytecode=True))):
+        try:
+            is_same = exact.write(parse(form.write(module))) == exact.write(module)
+        except CompileError as error:
+            problem = f"failed to parse {kind} content back, cannot verify round-trip:\n{error}"
+            raise CompileError.at(module.operation.location, problem) from None
+        if not is_same:
+            problem = f"{kind} roundTrip testing roundtripped module differs from reference"
+            raise CompileError.at(module.operation.location, problem)
+
+
+def _chunks(source: bytes, marker: str | None) -> Iterator[bytes]:
     """The parts between the markers, each padded so that it keeps its line numbers."""
+    if marker is None:
+        yield source
+        return
     lines_before = 0
-    for chunk in re.split(rb"(?m)^[ \t]*" + SPLIT_MARKER + rb"[ \t\r]*$", source):
+    for chunk in re.split(rb"(?m)^[ \t]*" + re.escape(marker.encode()) + rb"[ \t\r]*$", source):
         yield b"\n" * lines_before + chunk
         lines_before += chunk.count(b"\n")
+
+
+def _attempt(
+    action: Callable[[bytes], bytes], chunk: bytes, name: str, report: Callable[[Diagnostic], None]
+) -> bytes | None:
+    def hear(text: str) -> None:
+        # The bindings call the text that they are parsing `-`.
+        for diagnostic in read_diagnostics(re.sub("^-(?=:)", lambda _: name, text)):
+            report(diagnostic)
+
+    try:
+        with listening(hear):
+            return action(chunk)
+    except CompileError as error:
+        hear(str(error))
+        return None
 
 
 def transform(
     source: bytes,
     name: str,
-    pipeline: Step,
-    output: Format,
+    action: Callable[[bytes], bytes],
+    report: Callable[[Diagnostic], None],
     *,
-    split: bool = False,
-    verify_diagnostics: bool = False,
-) -> tuple[bytes, list[str]]:
-    """The transformed module, and the errors. With `split`, a part's error stops only that part."""
-    written, errors = [], []
-    for chunk in _chunks(source) if split else [source]:
-        try:
-            module = parse(chunk, name)
-            pipeline(module.operation.opview)
-            result, diagnostics = output.write(module), ""
-        except CompileError as error:
-            result, diagnostics = b"", str(error)
-        written.append(result)
-        if verify_diagnostics:
-            errors += mismatches(chunk.decode(errors="replace"), name, diagnostics)
-        elif diagnostics:
-            errors.append(diagnostics)
-    return (SPLIT_MARKER + b"\n").join(written), errors
+    marker: str | None = None,
+    verify_diagnostics: str | None = None,
+) -> tuple[list[bytes], bool]:
+    """What `action` makes of each part, and whether all went well. An error stops only its part.
+
+    `verify_diagnostics` is `all` or `only-expected`; then only mismatches are reported, or fail.
+    """
+    written, succeeded = [], True
+    for chunk in _chunks(source, marker):
+        heard: list[Diagnostic] = []
+        result = _attempt(action, chunk, name, heard.append if verify_diagnostics else report)
+        written.append(result or b"")
+        if not verify_diagnostics:
+            succeeded &= result is not None
+            continue
+        text, lenient = chunk.decode(errors="replace"), verify_diagnostics == "only-expected"
+        for problem in mismatches(text, name, heard, only_expected=lenient):
+            succeeded = False
+            report(problem)
+    return written, succeeded

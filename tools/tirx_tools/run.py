@@ -6,7 +6,6 @@ tirx-run norm.mlir X=x.npy eps=1e-5       print each written tensor
 """
 
 import argparse
-import multiprocessing
 import signal
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from pathlib import Path
 import tirx_mlir
 from tirx_mlir.trial import arrays, timing
 from tirx_mlir.trial.arguments import make_arguments, outputs
-from tirx_tools import command
+from tirx_tools import command, habits
 
 _NAME = "tirx-run"
 
@@ -34,11 +33,13 @@ def _parser() -> command.Parser:
     parser.add_argument("--time", action="store_true", help="time it, even on files")
     parser.add_argument("--seed", type=int, default=0, help="for the random data (default: 0)")
     parser.add_compiler_flags()
+    habits.add_pass_flags(parser)
     return parser
 
 
 def _run(flags: argparse.Namespace, source: object) -> None:
-    library = tirx_mlir.compile(source, flags.target, flags.opt_level)
+    with habits.pass_control(flags), command.prints_on_stderr():
+        library = tirx_mlir.compile(source, flags.target)
     if flags.function not in library:
         choices = ", ".join(library)
         raise ValueError(f"no function '{flags.function}'; give --function one of {choices}")
@@ -60,23 +61,14 @@ def _run(flags: argparse.Namespace, source: object) -> None:
         print(f"best {best}, median {median}, of {taken.calls} calls")
 
 
-def _run_reporting(flags: argparse.Namespace, source: object) -> None:
-    with command.reporting_errors(_NAME):
-        _run(flags, source)
-
-
 def main() -> None:
     parser = _parser()
-    flags = parser.parse_intermixed_args(parser.with_two_dashes(sys.argv[1:]))
+    flags = parser.parse_intermixed_args(parser.spelled_out(sys.argv[1:]))
     with command.reporting_errors(_NAME):
+        habits.prepare_context(flags)
         with command.prints_on_stderr():
             module = command.load_module(flags.input)
         # Nothing checks a kernel's indices or divisors, so unsuitable data can kill its process.
-        context = multiprocessing.get_context("fork")
-        child = context.Process(target=_run_reporting, args=(flags, module))
-        child.start()
-        child.join()
-        if (status := child.exitcode or 0) < 0 and status != -signal.SIGPIPE:
+        if death := command.run_in_child(_NAME, lambda: _run(flags, module)):
             cause = "its arguments may have led it out of bounds or to a division by zero"
-            raise RuntimeError(f"the kernel died ({signal.strsignal(-status)}); {cause}")
-        sys.exit(bool(status))
+            raise RuntimeError(f"the kernel died ({signal.strsignal(death)}); {cause}")

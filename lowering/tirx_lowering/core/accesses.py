@@ -230,7 +230,7 @@ def _lower_access(op: ir.OpView) -> list[ir.Value]:
     return _lane_by_lane(access, start, [multiply(stride, lane) for lane in range(lanes)])
 
 
-@register_pass("tirx-lower-accesses")
+@register_pass("tirx-lower-accesses", nestable=True)
 def lower_accesses(module: ir.OpView) -> None:
     """Lower loads and stores, masked or not.
 

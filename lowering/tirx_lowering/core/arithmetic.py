@@ -86,7 +86,7 @@ def _is_number(value: ir.Value) -> bool:
     return isinstance(held, ir.FloatAttr) and not math.isnan(held.value)
 
 
-@register_pass("tirx-expand-min-max")
+@register_pass("tirx-expand-min-max", nestable=True)
 def expand_min_max(module: ir.OpView) -> None:
     """Write float min and max with comparisons: NaN still wins, but -0 and +0 count as equal.
 
@@ -100,7 +100,7 @@ def expand_min_max(module: ir.OpView) -> None:
     apply_rules(module, rules)
 
 
-@register_pass("tirx-lower-arithmetic")
+@register_pass("tirx-lower-arithmetic", nestable=True)
 def lower_arithmetic(module: ir.OpView) -> None:
     """Expand `tirx.floormod`, `tirx.ramp`, `arith.floordivsi` and `arith.ceildivui`.
 

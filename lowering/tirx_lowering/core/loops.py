@@ -93,7 +93,7 @@ def _lower_while(loop: ir.OpView) -> list[ir.Value]:
     return []
 
 
-@register_pass("tirx-lower-loops")
+@register_pass("tirx-lower-loops", nestable=True)
 def lower_loops(module: ir.OpView) -> None:
     """Turn `tirx.for` of any kind into `scf.for`, and `tirx.while` into `scf.while`.
 

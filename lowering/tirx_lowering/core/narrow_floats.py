@@ -90,7 +90,7 @@ def _from_integer(op: ir.OpView) -> list[ir.Value] | None:
     return [narrow(wide, scalar)]
 
 
-@register_pass("tirx-lower-narrow-floats")
+@register_pass("tirx-lower-narrow-floats", nestable=True)
 def lower_narrow_floats(module: ir.OpView) -> None:
     """Compute on bfloat16 and float8 in float32, rounding each result back with integer ops.
 

@@ -175,7 +175,7 @@ def _lower_launch(native_lanes: int, launch: ir.OpView) -> list[ir.Value]:
     return []
 
 
-@register_pass("tirx-gpu-to-cpu")
+@register_pass("tirx-gpu-to-cpu", nestable=True)
 def gpu_to_cpu(module: ir.OpView, *, vector_bits: int = 256) -> None:
     """Turn each `gpu.launch` into a parallel loop over its blocks.
 

@@ -39,7 +39,7 @@ def _forward(alloc: ir.OpView) -> None:
         alloc.erase()
 
 
-@register_pass("tirx-forward-scalars")
+@register_pass("tirx-forward-scalars", opt_level=1, nestable=True)
 def forward_scalars(module: ir.OpView) -> None:
     """Replace a one-element integer tensor by its value, if one store comes before all its loads.
 

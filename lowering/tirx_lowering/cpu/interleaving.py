@@ -317,7 +317,7 @@ def _can_group(loop: ir.OpView) -> bool:
     return is_counted and in_turn and constant_bounds(loop)[2] == 1 and not in_threads
 
 
-@register_pass("tirx-interleave-reductions")
+@register_pass("tirx-interleave-reductions", opt_level=2, nestable=True)
 def interleave_reductions(module: ir.OpView, *, vector_bits: int = 256) -> None:
     """Run the float reductions of several iterations of a loop around them in one shared loop.
 

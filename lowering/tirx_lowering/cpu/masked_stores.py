@@ -6,7 +6,7 @@ from tirx_dialect.traversal import find
 from tirx_lowering.registry import register_pass
 
 
-@register_pass("tirx-protect-masked-stores")
+@register_pass("tirx-protect-masked-stores", nestable=True)
 def protect_masked_stores(module: ir.OpView) -> None:
     """Give the narrow integers of each masked store a second use, which emits no code.
 

@@ -339,7 +339,7 @@ def _is_worth_widening(ops: Sequence[ir.OpView]) -> bool:
     return "llvm.atomicrmw" not in names or not names.isdisjoint(LOOPS)
 
 
-@register_pass("tirx-vectorize-threads")
+@register_pass("tirx-vectorize-threads", nestable=True)
 def vectorize_threads(module: ir.OpView, *, only_warps: bool = False) -> None:
     """Run each group of GPU threads as the lanes of one vector, with masks where they diverge.
 

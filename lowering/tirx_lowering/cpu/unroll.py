@@ -9,7 +9,7 @@ from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
 
-@register_pass("tirx-unroll")
+@register_pass("tirx-unroll", opt_level=1, nestable=True)
 def unroll(module: ir.OpView, *, max_ops: int = 8192) -> None:
     """Replace each `scf.for` that was an unrolled loop by copies of its body.
 

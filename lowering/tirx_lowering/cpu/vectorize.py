@@ -101,7 +101,7 @@ def _vectorize(vector_bits: int, loop: ir.OpView) -> list[ir.Value] | None:
     return None
 
 
-@register_pass("tirx-vectorize")
+@register_pass("tirx-vectorize", opt_level=1, nestable=True)
 def vectorize(module: ir.OpView, *, vector_bits: int = 256) -> None:
     """Turn vectorized loops into vector code that gives the serial result.
 

@@ -152,7 +152,7 @@ def _run_in_order(loop: ir.OpView) -> None:
         loop.attributes["kind"] = emit.attribute("serial")
 
 
-@register_pass("tirx-lower-kernel-exits")
+@register_pass("tirx-lower-kernel-exits", nestable=True)
 def lower_kernel_exits(module: ir.OpView) -> None:
     """Replace the early exits in each kernel by flags, as `tirx-lower-exits` does for functions.
 
@@ -169,7 +169,7 @@ def lower_kernel_exits(module: ir.OpView) -> None:
             _lower_exits(launch)
 
 
-@register_pass("tirx-place-kernel-memory")
+@register_pass("tirx-place-kernel-memory", nestable=True)
 def place_kernel_memory(module: ir.OpView) -> None:
     """Put each kernel's shared tensors at the top of its body, with sizes that the host computes.
 

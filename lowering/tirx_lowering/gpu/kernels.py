@@ -147,7 +147,7 @@ def _form_kernel(root: ir.OpView) -> None:
     pass_variables_by_value(launch)
 
 
-@register_pass("tirx-form-kernels")
+@register_pass("tirx-form-kernels", nestable=True)
 def form_kernels(module: ir.OpView) -> None:
     """Turn each outermost `launch_thread`, `device_entry` or thread-bound loop into a `gpu.launch`.
 

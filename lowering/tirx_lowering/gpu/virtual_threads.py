@@ -115,7 +115,7 @@ def _run_in_step(loop: ir.OpView) -> None:
     split_iterations(loop, threads, threads.variables, lambda index: index)
 
 
-@register_pass("tirx-synchronize-virtual-threads")
+@register_pass("tirx-synchronize-virtual-threads", nestable=True)
 def synchronize_virtual_threads(module: ir.OpView) -> None:
     """Make each barrier inside a loop of virtual threads hold for the virtual threads too.
 

@@ -174,7 +174,7 @@ def _drop_declarations_of(module: ir.OpView, entry_symbols: set[str]) -> None:
             function.erase()
 
 
-@register_pass("tirx-add-entry-points")
+@register_pass("tirx-add-entry-points", requires=["tirx-check-core"])
 def add_entry_points(module: ir.OpView) -> None:
     """Give each public function a `__tvm_ffi_<name>` entry point, and make the function private.
 

@@ -23,7 +23,7 @@ def refuse_ops(module: ir.OpView, is_refused: Callable[[str], bool], reason: str
         raise CompileError.at(op.location, f"'{op.name}' {reason}")
 
 
-@register_pass("tirx-check-core")
+@register_pass("tirx-check-core", nestable=True)
 def check_core(module: ir.OpView) -> None:
     """Fail, at its location, on any tirx op or nested module that is still present."""
     refuse_ops(

@@ -132,7 +132,7 @@ def _noalias_positions(function: ir.OpView) -> list[int]:
     return positions
 
 
-@register_pass("tirx-prepare-linkage")
+@register_pass("tirx-prepare-linkage", requires=["tirx-check-core"])
 def prepare_linkage(module: ir.OpView) -> None:
     """Hide private functions, turn extern calls into `llvm.call`, and note what conversion drops.
 

@@ -82,7 +82,7 @@ def _address(layout: ir.OpView, indices: Sequence[ir.Value]) -> ir.Value:
     return address if types.lanes(address.type) > 1 else emit.broadcast(address, lanes)
 
 
-@register_pass("tirx-lower-layouts")
+@register_pass("tirx-lower-layouts", nestable=True)
 def lower_layouts(module: ir.OpView) -> None:
     """Replace each `tirx.layout` by a flat `tirx.view`, and its indices by their address."""
     flat: dict[ir.Value, ir.Value] = {}

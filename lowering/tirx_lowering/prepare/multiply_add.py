@@ -26,7 +26,7 @@ def _fuse(op: ir.OpView) -> list[ir.Value] | None:
     return None
 
 
-@register_pass("tirx-fuse-multiply-add")
+@register_pass("tirx-fuse-multiply-add", nestable=True)
 def fuse_multiply_add(module: ir.OpView) -> None:
     """Fuse `a * b + c`, `a * b - c` and `c - a * b` on f32 and f64 into `math.fma`.
 

@@ -35,7 +35,7 @@ def _inline_in_kernel(op: ir.OpView) -> list[ir.Value] | None:
     return None if enclosing(op, "gpu.launch") is None else inline_region(op)
 
 
-@register_pass("tirx-lower-device-regions")
+@register_pass("tirx-lower-device-regions", nestable=True)
 def lower_device_regions(module: ir.OpView) -> None:
     """Inline `device_scope` and `device_context`, and make virtual threads a loop.
 

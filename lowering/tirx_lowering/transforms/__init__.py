@@ -1,0 +1,1 @@
+"""Passes from tirx IR to tirx IR that no lowering needs."""

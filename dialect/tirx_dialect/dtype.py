@@ -46,11 +46,10 @@ class DType:
     @functools.cache
     def parse(name: str) -> "DType":
         """The dtype that TVM spells `name`, such as `float32x4`. Raises ValueError for others."""
-        parts = re.fullmatch(r"(.+?)(?:x([1-9]\d*))?", name)
-        if parts is None or parts[1] not in _SCALARS:
-            kind = "the scalable vector dtype" if "vscale" in name else "the dtype"
-            raise ValueError(f"{kind} '{name}' is not supported")
-        lanes = int(parts[2] or 1)
+        parts = re.fullmatch(r"(.+?)(?:(xvscale)?x([1-9]\d*))?", name)
+        if parts is None or parts[1] not in _SCALARS or name.endswith("vscalex1"):
+            raise ValueError(f"the dtype '{name}' is not supported")
+        lanes = types.Scalable(parts[3]) if parts[2] else int(parts[3] or 1)
         if lanes > MAX_LANES:
             raise ValueError(f"the dtype '{name}' has more than {MAX_LANES} lanes")
         return DType(parts[1], lanes)
@@ -63,7 +62,8 @@ class DType:
         return next((DType(name, types.lanes(type_)) for name in names), None)
 
     def __str__(self) -> str:
-        return self.scalar if self.lanes == 1 else f"{self.scalar}x{self.lanes}"
+        scale = "xvscale" * self.is_scalable
+        return self.scalar if self.lanes == 1 else f"{self.scalar}{scale}x{self.lanes}"
 
     def with_lanes(self, lanes: int) -> "DType":
         return DType(self.scalar, lanes)
@@ -81,6 +81,10 @@ class DType:
     def dlpack_word(self) -> int:
         """The four bytes of a `DLDataType`, read as one little-endian integer."""
         return _SCALARS[self.scalar].dlpack_code | self.bits << 8 | self.lanes << 16
+
+    @property
+    def is_scalable(self) -> bool:
+        return isinstance(self.lanes, types.Scalable)
 
     @property
     def is_bool(self) -> bool:
@@ -105,8 +109,7 @@ class DType:
     @property
     def limits(self) -> tuple[int, int]:
         """The least and the greatest value of an integer dtype."""
-        least = -(1 << self.bits - 1) if self.is_signed else 0
-        return least, least + (1 << self.bits) - 1
+        return types.integer_limits(self.bits, signed=self.is_signed)
 
     @property
     def type(self) -> ir.Type:
@@ -117,6 +120,11 @@ class DType:
     def stored(self) -> "DType":
         """What memory holds: a bool takes a whole byte."""
         return DType("uint8", self.lanes) if self.is_bool else self
+
+    @property
+    def trailing_extent(self) -> int:
+        """The lanes that a memref spreads over a last dimension. Scalable ones stay a vector."""
+        return 1 if self.is_scalable else self.lanes
 
 
 BOOL, HANDLE = DType("bool"), DType("handle")

@@ -1,9 +1,11 @@
 """The error for a refused program, and how it points at the user's source."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tirx_dialect.bindings import ir
+
+Note = tuple[ir.Location, str]
 
 
 def source_positions(location: ir.Location) -> list[str]:
@@ -32,13 +34,20 @@ class CompileError(Exception):
     """A program that cannot be compiled. The message starts with `file:line:column`."""
 
     @classmethod
-    def at(cls, location: ir.Location | None, message: str) -> "CompileError":
-        return cls(format_diagnostic(location, "error", message))
+    def at(
+        cls, location: ir.Location | None, message: str, notes: Sequence[Note] = ()
+    ) -> "CompileError":
+        explained = [format_diagnostic(place, "note", text) for place, text in notes]
+        return cls("\n".join([format_diagnostic(location, "error", message), *explained]))
 
     @classmethod
-    def here(cls, message: str) -> "CompileError":
+    def here(cls, message: str, notes: Sequence[Note] = ()) -> "CompileError":
         """The error at the location that new ops currently get."""
-        return cls.at(ir.Location.current, message)
+        return cls.at(ir.Location.current, message, notes)
+
+
+class UnsupportedError(CompileError):
+    """A TVM construct that has no form in the dialect. The program may well be valid."""
 
 
 @contextlib.contextmanager

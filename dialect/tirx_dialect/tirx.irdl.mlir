@@ -5,6 +5,9 @@ module {
       %0 = irdl.base "#builtin.type"
       irdl.parameters(logical: %0)
     }
+    irdl.type @tile_operand {
+      irdl.parameters()
+    }
     irdl.operation @alloc {
       %0 = irdl.base "!builtin.index"
       irdl.operands(sizes: variadic %0)
@@ -226,6 +229,32 @@ module {
       irdl.regions(body: %0)
     }
     irdl.operation @cpu_parallel_barrier
+    irdl.operation @tensor_region {
+      %0 = irdl.any
+      %1 = irdl.base "!builtin.index"
+      irdl.operands(tensor: %0, box: variadic %1)
+      %2 = irdl.base @tirx::@tile_operand
+      irdl.results(operand: %2)
+    }
+    irdl.operation @tile_scalar {
+      %0 = irdl.any
+      irdl.operands(value: %0)
+      %1 = irdl.base @tirx::@tile_operand
+      irdl.results(operand: %1)
+    }
+    irdl.operation @tile_function {
+      %0 = irdl.base @tirx::@tile_operand
+      irdl.results(operand: %0)
+      %1 = irdl.region
+      irdl.regions(body: %1)
+    }
+    irdl.operation @tile {
+      %0 = irdl.base @tirx::@tile_operand
+      irdl.operands(inputs: variadic %0)
+      %1 = irdl.base "#builtin.string"
+      %2 = irdl.base "#builtin.array"
+      irdl.attributes {"instruction" = %1, "arguments" = %2}
+    }
     irdl.operation @warp_shuffle {
       %0 = irdl.is i32
       %1 = irdl.any

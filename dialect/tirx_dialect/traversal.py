@@ -1,10 +1,12 @@
 """Finding, reading and moving ops."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 from tirx_dialect.bindings import ir, rewrite
 from tirx_dialect.errors import CompileError
+
+Fact = TypeVar("Fact")
 
 
 def name_of(op: ir.OpView) -> str:
@@ -73,6 +75,23 @@ def is_defined_in(value: ir.Value, op: ir.OpView) -> bool:
 
 def users(value: ir.Value) -> list[ir.OpView]:
     return [use.owner for use in value.uses]
+
+
+def bottom_up(
+    value: ir.Value,
+    known: dict[ir.Value, Fact],
+    inputs: Callable[[ir.Value], Iterable[ir.Value]],
+    derive: Callable[[ir.Value], Fact],
+) -> Fact:
+    """`known[value]`, derived once its inputs are in `known`. A chain of any length is safe."""
+    pending = [(value, False)]
+    while pending:
+        current, is_ready = pending.pop()
+        if is_ready:
+            known[current] = derive(current)
+        elif current not in known:
+            pending += [(current, True), *((needed, False) for needed in inputs(current))]
+    return known[value]
 
 
 def constant_integer(value: ir.Value) -> int | None:

@@ -37,18 +37,45 @@ def element(type_: ir.Type) -> ir.Type:
     return type_.element_type if isinstance(type_, ir.VectorType) else type_
 
 
+class Scalable(int):
+    """A number of lanes that the machine multiplies by its `vscale`. It equals no fixed number."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scalable) and int(self) == int(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return ~int(self)
+
+    def __mul__(self, factor: int) -> "Scalable":
+        return Scalable(int(self) * int(factor))
+
+    __rmul__ = __mul__
+
+
+def is_scalable(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.VectorType) and type_.scalable
+
+
 def lanes(type_: ir.Type) -> int:
-    return int(type_.shape[-1]) if isinstance(type_, ir.VectorType) and type_.rank else 1
+    if not isinstance(type_, ir.VectorType) or not type_.rank:
+        return 1
+    return Scalable(type_.shape[-1]) if type_.scalable else int(type_.shape[-1])
 
 
 @functools.cache
 def with_lanes(scalar: ir.Type, count: int) -> ir.Type:
-    return scalar if count == 1 else parse(f"vector<{count}x{scalar}>")
+    extent = f"[{count}]" if isinstance(count, Scalable) else count
+    return scalar if count == 1 else parse(f"vector<{extent}x{scalar}>")
 
 
 def like(model: ir.Type, scalar: ir.Type) -> ir.Type:
     """`scalar` in the shape of `model`."""
-    return ir.VectorType.get(model.shape, scalar) if isinstance(model, ir.VectorType) else scalar
+    if not isinstance(model, ir.VectorType):
+        return scalar
+    return ir.VectorType.get(model.shape, scalar, scalable=model.scalable_dims)
 
 
 def is_integer(type_: ir.Type) -> bool:
@@ -60,6 +87,12 @@ def is_integer(type_: ir.Type) -> bool:
 
 def bit_width(scalar: ir.Type) -> int:
     return int(scalar.width) if isinstance(scalar, ir.IntegerType | ir.FloatType) else 64
+
+
+def integer_limits(bits: int, *, signed: bool) -> tuple[int, int]:
+    """The least and the greatest integer of a width."""
+    least = -(1 << bits - 1) if signed else 0
+    return least, least + (1 << bits) - 1
 
 
 def _known(values: Sequence[int]) -> tuple[Extent, ...]:

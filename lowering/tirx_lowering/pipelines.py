@@ -39,8 +39,15 @@ from tirx_lowering.nvvm import (
     shapes,
 )
 from tirx_lowering.nvvm import loops as kernel_loops
-from tirx_lowering.prepare import argument_checks, layouts, multiply_add, regions, upstream_ops
-from tirx_lowering.prepare import index_narrowing, index_types
+from tirx_lowering.prepare import (
+    argument_checks,
+    index_narrowing,
+    index_types,
+    layouts,
+    multiply_add,
+    regions,
+    upstream_ops,
+)
 from tirx_lowering.registry import automatic_passes, register_pipeline
 from tirx_lowering.transforms import hoisting, inlining, patterns, unused_functions
 

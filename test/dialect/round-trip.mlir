@@ -170,3 +170,30 @@ func.func @threads(%flag: i1, %x: f32, %n: i32, %m: i32) {
   "tirx.thread_return"() : () -> ()
   return
 }
+
+// CHECK-LABEL: func.func @tiles
+// CHECK:       %[[REGION:.+]] = "tirx.tensor_region"
+// CHECK-NEXT:  %[[SCALAR:.+]] = "tirx.tile_scalar"
+// CHECK-NEXT:  %[[FUNCTION:.+]] = "tirx.tile_function"() ({
+// CHECK:       "tirx.tile"(%[[FUNCTION]], %[[REGION]], %[[SCALAR]]) {arguments = [0, 1, [2]],
+func.func @tiles(%a: memref<8xf32>, %i: index, %x: f32) {
+  %region = "tirx.tensor_region"(%a, %i, %i) : (memref<8xf32>, index, index) -> !tirx.tile_operand
+  %scalar = "tirx.tile_scalar"(%x) : (f32) -> !tirx.tile_operand
+  %function = "tirx.tile_function"() ({
+  ^bb0(%element: f32):
+    "tirx.yield"(%element) : (f32) -> ()
+  }) : () -> !tirx.tile_operand
+  "tirx.tile"(%function, %region, %scalar) {instruction = "tirx.cuda.tile.ewise", arguments = [0, 1, [2]]} : (!tirx.tile_operand, !tirx.tile_operand, !tirx.tile_operand) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @scalable_vectors
+// CHECK:       "tirx.ramp"{{.*}} -> vector<[4]xi32>
+// CHECK-NEXT:  "tirx.load"{{.*}} -> vector<[4]xf32>
+// CHECK-NEXT:  "tirx.store"{{.*}} : (memref<8xvector<[4]xf32>>, vector<[4]xf32>, index)
+func.func @scalable_vectors(%a: memref<64xf32>, %b: memref<8xvector<[4]xf32>>, %n: i32, %i: index) {
+  %lanes = "tirx.ramp"(%n, %n) : (i32, i32) -> vector<[4]xi32>
+  %x = "tirx.load"(%a, %lanes) : (memref<64xf32>, vector<[4]xi32>) -> vector<[4]xf32>
+  "tirx.store"(%b, %x, %i) : (memref<8xvector<[4]xf32>>, vector<[4]xf32>, index) -> ()
+  return
+}

@@ -8,7 +8,7 @@ from refused import assert_refused
 from tirx_dialect.region_registry import is_region_op
 from tirx_mlir.importer.operators import OPERATORS, handler_of
 from tirx_mlir.importer.reader import NODE_HANDLERS
-from tirx_mlir.importer.refusals import REFUSED_NODES, reason_for_refusing
+from tirx_mlir.importer.refusals import NOT_LOWERED, REFUSED_NODES, reason_for_refusing
 
 
 def subclasses(base):
@@ -19,7 +19,8 @@ def test_every_operator_is_supported_or_refused():
     registered = set(ir.Op.list_op_names())
     supported = {name for name in registered if handler_of(name) or is_region_op(name)}
     assert [name for name in registered - supported if not reason_for_refusing(name)] == []
-    assert set(OPERATORS) - registered == {"tirx.ptx.*"}
+    assert set(OPERATORS) - registered == {"tirx.ptx.*", "tirx.cuda.tile.*", "tirx.trn.tile.*"}
+    assert set(NOT_LOWERED) <= set(OPERATORS)
 
 
 def test_every_node_is_supported_or_refused():
@@ -30,14 +31,6 @@ def test_every_node_is_supported_or_refused():
     bases = {keys[node] for node in keys if any(keys[c] != keys[node] for c in subclasses(node))}
     concrete = set(keys.values()) - bases - {"ir.Expr", "ir.Stmt"}
     assert concrete - set(NODE_HANDLERS) - set(REFUSED_NODES) - {"ir.Var"} == set()
-
-
-def test_scalable_vectors_are_refused():
-    @T.function
-    def main() -> T.int32:
-        return T.vscale()
-
-    assert_refused(main, "scalable vectors", at="T.vscale()")
 
 
 @pytest.mark.parametrize("dtype", ["float4_e2m1fn", "int4", "float32x2048"])

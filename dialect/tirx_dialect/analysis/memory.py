@@ -27,8 +27,8 @@ VIEWS = (
 )
 """Pure ops whose first result addresses the same memory as their first operand."""
 
-_ALLOCATIONS = ("tirx.alloc", "memref.alloc", "memref.alloca")
-_READERS = (
+ALLOCATIONS = ("tirx.alloc", "memref.alloc", "memref.alloca")
+READERS = (
     *LOADS,
     "affine.load",
     "affine.vector_load",
@@ -57,6 +57,14 @@ _WRITERS = (
     "vector.store",
     "vector.transfer_write",
 )
+_RARE_WRITERS = (
+    "llvm.cmpxchg",
+    "memref.dealloc",
+    "memref.generic_atomic_rmw",
+    "memref.realloc",
+    "tirx.release",
+    "vector.compressstore",
+)
 
 
 def is_memory(value: ir.Value) -> bool:
@@ -76,13 +84,13 @@ def _is_function_argument(value: ir.Value) -> bool:
 
 def is_identified(root: ir.Value) -> bool:
     """Whether a root's origin is known. Any other may be a disguised view of anything."""
-    return _is_function_argument(root) or producer(root, *_ALLOCATIONS) is not None
+    return _is_function_argument(root) or producer(root, *ALLOCATIONS) is not None
 
 
 def is_exclusive(root: ir.Value) -> bool:
     """Whether no other identified root reaches the memory that is written through this one."""
     if not _is_function_argument(root):
-        return producer(root, *_ALLOCATIONS) is not None
+        return producer(root, *ALLOCATIONS) is not None
     function = root.owner.owner
     if "tirx.noalias" in function.attributes:
         return isinstance(root.type, ir.MemRefType)
@@ -103,7 +111,7 @@ def touches_elements(op: ir.OpView, position: int) -> bool:
         return False
     if name == "llvm.store":
         return position == 1
-    return name in (*_READERS, *_WRITERS, "llvm.cmpxchg", "memref.copy") or "linalg." in name
+    return name in (*READERS, *_WRITERS, "llvm.cmpxchg", "memref.copy") or "linalg." in name
 
 
 class Use(enum.Flag):
@@ -120,6 +128,20 @@ def _is_output(op: ir.OpView, position: int) -> bool:
     if "operandSegmentSizes" in op.attributes:
         return bool(position >= op.attributes["operandSegmentSizes"][0])
     return position == len(op.operands) - 1
+
+
+def written_by(op: ir.OpView) -> list[ir.Value]:
+    """The tensors and pointers whose memory an op is known to write, or to free."""
+    name, operands = name_of(op), list(op.operands)
+    if name == "llvm.store":
+        return operands[1:]
+    if name in (*_WRITERS, *_RARE_WRITERS):
+        return list(filter(is_memory, operands))[:1]
+    if name == "memref.copy" or name.startswith("linalg."):
+        return [
+            v for position, v in enumerate(operands) if is_memory(v) and _is_output(op, position)
+        ]
+    return []
 
 
 class UseAnalysis:
@@ -167,7 +189,7 @@ class UseAnalysis:
                 yield body_of(callee).arguments[position]
             elif not self._only_reads(op):
                 yield Use.ESCAPES
-        elif name not in _READERS and not self._only_reads(op):
+        elif name not in READERS and not self._only_reads(op):
             yield Use.ESCAPES
 
     @staticmethod

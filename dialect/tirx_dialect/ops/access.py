@@ -33,12 +33,13 @@ class Access:
 
     @property
     def element_lanes(self) -> int:
-        return int(logical_type(self.tensor.type).shape[-1]) if self.vector_element else 1
+        logical = logical_type(self.tensor.type)
+        return int(logical.shape[-1]) if self.vector_element else types.lanes(logical.element_type)
 
     @property
     def value_type(self) -> ir.Type:
         index_lanes = types.lanes(self.indices[-1].type)
-        scalar = logical_type(self.tensor.type).element_type
+        scalar = types.element(logical_type(self.tensor.type).element_type)
         return types.with_lanes(scalar, self.element_lanes * index_lanes)
 
     def _emit(self, name: str, operands: list[ir.Value], results: list[ir.Type]) -> ir.OpView:
@@ -76,6 +77,8 @@ class AccessOp(TirxOp):
         )
         if not is_vector and last != types.index():
             raise InvalidOpError(f"expects an index or a vector of integers last, got {last}")
+        if types.is_scalable(last) and isinstance(access.element_lanes, types.Scalable):
+            raise InvalidOpError("cannot have a scalable index on a tensor of scalable vectors")
         moved = (self.result if access.stored is None else access.stored).type
         if moved != (implied := access.value_type):
             raise InvalidOpError(f"expects a value of the implied type {implied}, got {moved}")
@@ -91,6 +94,7 @@ class LoadOp(AccessOp, name="load", traits=[ReadsTensor]):
     Only the last index may be a vector. With the unit attribute `vector_element`, the tensor's last
     extent holds the lanes of one element and takes no index. The result's lanes are the element's
     lanes times the index's. A tensor of no dimensions is read through a view of one element.
+    A tensor of a scalable dtype has vectors for elements, and takes no scalable index.
     """
 
     tensor: ext.Operand[Any]

@@ -24,7 +24,8 @@ def check_pointer(value: ir.Value) -> None:
 def check_memref(type_: ir.Type) -> None:
     if not types.is_strided(type_):
         raise InvalidOpError(f"expects a strided memref with no memory space, got {type_}")
-    scalar = type_.element_type
+    held = type_.element_type
+    scalar = held.element_type if types.is_scalable(held) and held.rank == 1 else held
     is_number = types.is_integer(scalar) or isinstance(scalar, ir.FloatType)
     if not is_number or types.bit_width(scalar) not in (8, 16, 32, 64):
         raise InvalidOpError(f"expects elements that are 8- to 64-bit scalars, got {scalar}")
@@ -54,6 +55,7 @@ def check_geometry_operands(type_: ir.Type, operands: Sequence[ir.Value]) -> Non
 
 def _check_labels(op: ir.OpView) -> None:
     check_text(op, "name", "dtype", "scope")
+    check_optional(op, "distribution", ir.DictAttr, "a dictionary")
 
 
 class AllocOp(TirxOp, name="alloc", traits=[Allocates]):
@@ -61,6 +63,9 @@ class AllocOp(TirxOp, name="alloc", traits=[Allocates]):
 
     There is one operand for each dynamic size; a negative size counts as zero. Optional attributes:
     `name`, `dtype` (the TIRx spelling), `scope` (default `global`) and `alignment` in bytes.
+
+    `distribution` records a layout over threads, which no pipeline lowers: `shard` and `replica`
+    list `[extent, stride, axis]`, and `offset` maps axes to numbers.
     """
 
     sizes: Sequence[ext.Operand[ir.IndexType]]
@@ -84,7 +89,7 @@ class ViewOp(TirxOp, name="view", traits=[ext.Pure]):
     """A tensor of any element type over the memory at a pointer, which it aliases.
 
     After the pointer come the dynamic sizes, strides and offset, one for each `?` in the result
-    type. Optional attributes: `name`, `dtype` and `scope`.
+    type. Optional attributes: `name`, `dtype`, `scope` and `distribution`.
     """
 
     data: ext.Operand[Any]

@@ -4,7 +4,8 @@ import math
 
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine, AffineAnalysis
-from tirx_dialect.analysis.loops import constant_range, is_signed
+from tirx_dialect.analysis.loops import is_signed
+from tirx_dialect.analysis.ranges import Interval, RangeAnalysis, limits, promises_no_overflow
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import is_loop_of_kind
@@ -23,16 +24,9 @@ _CASTS = {
 _QUOTIENTS = {"arith.floordivsi": True, "arith.divui": False}
 _DIVISIONS = {**_QUOTIENTS, "tirx.floormod": True, "arith.remui": False}
 
-Interval = tuple[int, int]
-
 
 class _NotLinearError(Exception):
     """The index depends on the loop's variable in some other way."""
-
-
-def _limits(value: ir.Value, signed: bool) -> Interval:
-    size = 1 << types.bit_width(value.type)
-    return (-size // 2, size // 2 - 1) if signed else (0, size - 1)
 
 
 def _build(form: Affine) -> ir.Value:
@@ -50,6 +44,7 @@ class _Linearizer:
 
     def __init__(self, variable: ir.Value, varying: set[ir.Value]) -> None:
         self._variable, self._varying = variable, varying
+        self._ranges = RangeAnalysis()
         self._intervals: dict[ir.Value, Interval] = {}
         self._forms: dict[tuple[ir.Value, bool], Affine] = {}
         self._lane_terms: set[ir.Value] = set()
@@ -57,14 +52,15 @@ class _Linearizer:
     def read(self, value: ir.Value, signed: bool, depth: int = 0) -> Affine:
         if (value, signed) not in self._forms:
             form = self._derive(value, signed, depth + 1) if depth < _MAX_DEPTH else None
-            least, greatest = _limits(value, signed)
-            if form is not None and not (signed and _promises_no_overflow(value)):
+            least, greatest = limits(value, signed)
+            is_promised = isinstance(value, ir.OpResult) and promises_no_overflow(value.owner)
+            if form is not None and not (signed and is_promised):
                 low, high = self._interval(form)
                 form = form if least <= low and high <= greatest else None
             if form is None and value in self._varying:
                 raise _NotLinearError
             self._forms[value, signed] = form or self._term(
-                emit.to_word(value, signed=signed), (least, greatest)
+                emit.to_word(value, signed=signed), self._ranges.of(value, signed)
             )
         return self._forms[value, signed]
 
@@ -82,7 +78,7 @@ class _Linearizer:
     def _derive(self, value: ir.Value, signed: bool, depth: int) -> Affine | None:
         """A form that equals the value, except that it may be out of the type's range."""
         if isinstance(value, ir.BlockArgument):
-            return self._counter(value, depth) if name_of(value.owner.owner) == "tirx.for" else None
+            return self._counter(value) if name_of(value.owner.owner) == "tirx.for" else None
         if (known := constant_integer(value)) is not None:
             return Affine({}, known if signed else known % (1 << types.bit_width(value.type)))
         op, name = value.owner, name_of(value.owner)
@@ -99,16 +95,9 @@ class _Linearizer:
             return None
         return left * right.constant if left.terms else right * left.constant
 
-    def _counter(self, variable: ir.Value, depth: int) -> Affine:
-        loop = variable.owner.owner
-        if values := constant_range(loop):
-            low, high = values[0], values[-1]
-        else:
-            begin, end = (self.read(bound, is_signed(loop), depth) for bound in loop.operands[:2])
-            least, greatest = _limits(variable, is_signed(loop))
-            low, high = max(least, self._interval(begin)[0]), min(greatest, self._interval(end)[1])
-            high = max(low, high - 1)
-        signed = high <= _limits(variable, True)[1]
+    def _counter(self, variable: ir.Value) -> Affine:
+        low, high = self._ranges.of_counter(variable.owner.owner)
+        signed = high <= limits(variable)[1]
         form = self._term(emit.to_word(variable, signed=signed), (low, high))
         return self._lane_term(form) if variable == self._variable else form
 
@@ -154,12 +143,6 @@ class _Linearizer:
         )
 
 
-def _promises_no_overflow(value: ir.Value) -> bool:
-    if isinstance(value, ir.BlockArgument) or name_of(value.owner) == "arith.trunci":
-        return False
-    return "nsw" in str(value.owner.attributes.get("overflowFlags"))
-
-
 def _count_in_words(loop: ir.OpView) -> None:
     """Give a loop whose variable's arithmetic wraps a signed i64 variable instead."""
     signed, body = is_signed(loop), body_of(loop)
@@ -195,7 +178,7 @@ def _linearize(loop: ir.OpView) -> None:
                 access.operands[position] = emit.to_index(_build(form))
 
 
-@register_pass("tirx-linearize-indices")
+@register_pass("tirx-linearize-indices", opt_level=1, nestable=True)
 def linearize_indices(module: ir.OpView) -> None:
     """In vectorized loops, rewrite indices as a base plus a multiple of the variable.
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, FLOAT32, HANDLE, INT32, INT64, UINT64, DType
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, UnsupportedError
 from tirx_dialect.ops.arithmetic import MATH_ARITY
 from tirx_dialect.traversal import constant_integer
+from tirx_dialect.widths import legalize_widths
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,26 @@ def _check_same(what: str, left: Expr, right: Expr) -> None:
         raise CompileError.here(f"{what} needs equal dtypes, got {left.dtype} and {right.dtype}")
 
 
+def matched(operands: Sequence[Expr], dtype: DType | None = None) -> list[Expr]:
+    """Integers at one scalar dtype: that of `dtype`, or else the widest, unsigned on a tie.
+
+    If any is not an integer, all come back unchanged.
+    """
+    dtypes = [operand.dtype for operand in operands] + ([] if dtype is None else [dtype])
+    if len(set(dtypes)) == 1 or not all(each.is_integer for each in dtypes):
+        return list(operands)
+    common = dtype or max(dtypes, key=lambda each: (each.bits, not each.is_signed))
+    signs = [operand.dtype.is_signed for operand in operands]
+    values = legalize_widths([operand.value for operand in operands], common, signs)
+    return [Expr(value, common.with_lanes(types.lanes(value.type))) for value in values]
+
+
 def binary(operation: str, left: Expr, right: Expr) -> Expr:
-    dtype = left.dtype
     if operation.startswith("shift") and right.dtype.is_integer:
-        right = cast(right, dtype)
+        right = cast(right, left.dtype)
+    left, right = matched([left, right])
     _check_same(operation, left, right)
+    dtype = left.dtype
     if (name := _BINARY[operation][_column(dtype)]) is None or dtype.is_handle:
         raise CompileError.here(f"{operation} is not defined on {dtype}")
     # Only these may not overflow. Narrower and unsigned integers wrap.
@@ -101,6 +117,7 @@ def binary(operation: str, left: Expr, right: Expr) -> Expr:
 
 
 def compare(relation: str, left: Expr, right: Expr) -> Expr:
+    left, right = matched([left, right])
     _check_same("a comparison", left, right)
     if left.dtype.is_handle:
         left, right = reinterpret(left, UINT64), reinterpret(right, UINT64)
@@ -121,6 +138,7 @@ def condition(operand: Expr, what: str) -> ir.Value:
 
 
 def select(choice: Expr, chosen: Expr, otherwise: Expr) -> Expr:
+    chosen, otherwise = matched([chosen, otherwise])
     _check_same("a selection", chosen, otherwise)
     lanes = 1 if choice.dtype.lanes == 1 else chosen.dtype.lanes
     truth = cast(choice, BOOL.with_lanes(lanes))
@@ -182,7 +200,7 @@ def reinterpret(operand: Expr, dtype: DType) -> Expr:
 
 
 def _regroup(operand: Expr, dtype: DType) -> Expr:
-    vector_type = ir.VectorType.get([dtype.lanes], types.element(dtype.type))
+    vector_type = dtype.type if dtype.lanes > 1 else ir.VectorType.get([1], dtype.type)
     vector = emit.value("vector.bitcast", [emit.as_vector(operand.value)], vector_type)
     return Expr(vector if dtype.lanes > 1 else emit.extract(vector, 0), dtype)
 
@@ -190,6 +208,11 @@ def _regroup(operand: Expr, dtype: DType) -> Expr:
 def _check_can_be_lanes(*operands: Expr) -> None:
     if any(operand.dtype.is_handle for operand in operands):
         raise CompileError.here("a vector cannot hold pointers")
+
+
+def _check_fixed(parts: Sequence[Expr]) -> None:
+    if any(part.dtype.is_scalable for part in parts):
+        raise UnsupportedError.here("the lanes of scalable vectors cannot be picked or joined")
 
 
 def broadcast(operand: Expr, count: int) -> Expr:
@@ -205,6 +228,7 @@ def ramp(base: Expr, stride: Expr, lanes: int) -> Expr:
         raise CompileError.here(f"a ramp starts at a scalar integer, not {base.dtype}")
     if lanes == 1:
         return base
+    base, stride = matched([base, stride])
     dtype = base.dtype.with_lanes(lanes)
     return Expr(
         emit.value("tirx.ramp", [base.value, cast(stride, base.dtype).value], dtype.type), dtype
@@ -213,6 +237,7 @@ def ramp(base: Expr, stride: Expr, lanes: int) -> Expr:
 
 def concatenate(parts: Sequence[Expr]) -> Expr:
     _check_can_be_lanes(*parts)
+    _check_fixed(parts)
     if len({part.dtype.scalar for part in parts}) != 1:
         raise CompileError.here("only vectors of one scalar dtype can be joined")
     if len(parts) == 1:
@@ -224,6 +249,7 @@ def concatenate(parts: Sequence[Expr]) -> Expr:
 
 def shuffle(parts: Sequence[Expr], picks: Sequence[Expr | int]) -> Expr:
     """Lanes picked from the concatenation of `parts`."""
+    _check_fixed(parts)
     total = sum(part.dtype.lanes for part in parts)
     known = [pick for pick in picks if isinstance(pick, int)]
     if not picks or any(not 0 <= pick < total for pick in known):

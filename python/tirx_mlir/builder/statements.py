@@ -11,7 +11,7 @@ from tirx_dialect.region_registry import build_region
 from tirx_dialect.traversal import body_of, move_before
 from tirx_lowering.llvm.entries import OPTIONAL_RESULT
 from tirx_mlir.builder import tensors
-from tirx_mlir.builder.expressions import Expr, cast, condition, constant
+from tirx_mlir.builder.expressions import Expr, cast, condition, constant, matched
 
 
 @contextlib.contextmanager
@@ -21,7 +21,7 @@ def for_loop(
     """Build the body of a loop over begin, end and step, given its variable."""
     if not dtype.is_integer or dtype.lanes > 1:
         raise CompileError.here(f"a loop variable is a scalar integer, not {dtype}")
-    values = [cast(bound, dtype).value for bound in bounds]
+    values = [cast(bound, dtype).value for bound in matched(bounds, dtype)]
     attributes = {"kind": kind, "name": name or None, "unsigned": not dtype.is_signed}
     with emit.loop(values, {**attributes, "annotations": annotations or None}) as variable:
         yield Expr(variable, dtype)

@@ -42,10 +42,11 @@ class TensorSpec:
     tiling: Tiling | None = None
     scope: str = "global"
     alignment: int = _DEFAULT_ALIGNMENT
+    distribution: emit.Attributes | None = None
 
     def _in_scalars(self) -> tuple[list[Number], list[Number] | None, Number]:
         """Sizes, strides and offset for a memref, where the lanes are a last dimension."""
-        lanes = self.dtype.lanes
+        lanes = self.dtype.trailing_extent
         within = [lanes] * (lanes > 1)
         if self.strides is None:
             return [*self.shape, *within], None, 0
@@ -62,7 +63,7 @@ class TensorSpec:
     def memref_type(self) -> ir.Type:
         if self.dtype.is_handle:
             raise CompileError.here("a tensor cannot hold pointers")
-        lanes, within = self.dtype.lanes, self.dtype.lanes > 1
+        lanes, within = self.dtype.trailing_extent, self.dtype.trailing_extent > 1
 
         def known(number: Number, scale: int = 1) -> int | None:
             return number * scale if isinstance(number, int) else None
@@ -71,7 +72,7 @@ class TensorSpec:
         fixed = [size for size in sizes if size is not None]
         if min(fixed, default=0) < 0 or math.prod(filter(None, fixed)) > MAX_ELEMENTS:
             raise CompileError.here(f"a tensor has from 0 to 2**56 elements, not the sizes {fixed}")
-        scalar = self.dtype.stored.with_lanes(1).type
+        scalar = (self.dtype if self.dtype.is_scalable else self.dtype.with_lanes(1)).stored.type
         if self.strides is None:
             return types.memref(scalar, sizes)
         strides = [known(stride, lanes) for stride in self.strides] + [1] * within
@@ -102,6 +103,7 @@ class TensorSpec:
             "name": name or None,
             "dtype": None if is_implied else str(self.dtype),
             "scope": scope,
+            "distribution": self.distribution,
         }
 
 
@@ -118,8 +120,10 @@ class Tensor:
             raise CompileError.here(f"the tensor takes {self.rank} indices, got {len(indices)}")
         if any(index.dtype.lanes > 1 for index in indices[:-1]):
             raise CompileError.here("only the last index may be a vector")
+        if self.dtype.is_scalable and any(index.dtype.is_scalable for index in indices):
+            raise CompileError.here(f"a tensor of {self.dtype} cannot have a scalable index")
         positions = [as_index(index) for index in indices] or [emit.index(0)]
-        access = Access(self.value, positions, vector_element=self.dtype.lanes > 1)
+        access = Access(self.value, positions, vector_element=self.dtype.trailing_extent > 1)
         if mask is not None:
             access.mask = cast(mask, BOOL.with_lanes(types.lanes(access.value_type))).value
         return access
@@ -169,7 +173,7 @@ def view(data: Expr, spec: TensorSpec, name: str = "") -> Tensor:
         attributes = {
             **spec.labels(name),
             "swizzle": swizzle,
-            "vector_element": spec.dtype.lanes > 1,
+            "vector_element": spec.dtype.trailing_extent > 1,
         }
         type_ = TiledType.get(held.memref_type())
         value = emit.value("tirx.layout", [data.value, *geometry], type_, attributes)

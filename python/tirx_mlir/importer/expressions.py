@@ -73,7 +73,7 @@ def _select(reader: Reader, node: Node) -> Expr:
 def _let(reader: Reader, node: Node) -> Item:
     bound = reader.item(node.value)
     with reader.scope():
-        reader.bind(node.var, bound)
+        reader.bind(node.var, bound, expression=node)
         return reader.item(node.body)
 
 
@@ -86,7 +86,8 @@ def _ramp(reader: Reader, node: Node) -> Expr:
 @handles("prim.Broadcast")
 def _broadcast(reader: Reader, node: Node) -> Expr:
     lanes, operand = reader.dtype(node).lanes, reader.value(node.value)
-    return build.broadcast(operand, lanes // operand.dtype.lanes)
+    is_scalar = operand.dtype.lanes == 1
+    return build.broadcast(operand, lanes if is_scalar else lanes // operand.dtype.lanes)
 
 
 @handles("prim.Shuffle")
@@ -96,9 +97,17 @@ def _shuffle(reader: Reader, node: Node) -> Expr:
     return build.shuffle(parts, picks)
 
 
+def as_declared(reader: Reader, load: Node, loaded: Expr) -> Expr:
+    """What a load gave, which must be of the type that its node claims."""
+    if (claimed := reader.dtype(load)) != loaded.dtype:
+        raise CompileError.here(f"the load gives {loaded.dtype}, but its type is {claimed}")
+    return loaded
+
+
 @handles("ir.TensorLoad")
 def _load(reader: Reader, node: Node) -> Expr:
-    return reader.tensor(node.source).load([reader.value(index) for index in node.indices])
+    loaded = reader.tensor(node.source).load([reader.value(index) for index in node.indices])
+    return as_declared(reader, node, loaded)
 
 
 @handles("ir.Tuple")

@@ -48,7 +48,7 @@ def _lambda_combiner(reader: Reader, function: Node, model: Values) -> Combiner:
     def combine(left: Values, right: Values) -> Values:
         with reader.scope():
             for variable, value in zip(function.vars, left + right, strict=True):
-                reader.bind(variable, value)
+                reader.bind(variable, value, expression=function)
             combined = _evaluate(reader, function.body)
         _check_like("combined values", combined, model)
         return combined

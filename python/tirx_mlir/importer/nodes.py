@@ -6,7 +6,7 @@ from typing import Any
 
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import HANDLE, DType
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import UnsupportedError
 
 Node = Any
 
@@ -27,6 +27,15 @@ def identity(node: Node) -> int:
     return int(node.__chandle__())
 
 
+def fields_of(node: Node) -> dict[str, Node]:
+    """The fields of an operator's attribute struct, which may be absent."""
+    if node is None:
+        return {}
+    declared = getattr(node.__tvm_ffi_type_info__, "fields", None)
+    names = vars(node) if declared is None else [field.name for field in declared]
+    return {name: getattr(node, name) for name in names}
+
+
 def enum_name(node: Node) -> str:
     return str(node if isinstance(node, str) else node._str_index)
 
@@ -40,7 +49,7 @@ def dtype_of(type_: Node) -> DType | None:
     try:
         return DType.parse(name)
     except ValueError as refusal:
-        raise CompileError.here(str(refusal)) from None
+        raise UnsupportedError.here(str(refusal)) from None
 
 
 def location_of(source: Node) -> ir.Location | None:

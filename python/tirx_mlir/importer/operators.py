@@ -5,12 +5,13 @@ from collections.abc import Callable
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import HANDLE, INT32, INT64
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, UnsupportedError
 from tirx_dialect.tirx import TiledType
 from tirx_mlir.builder import calls, statements, tensors
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.expressions import Expr
 from tirx_mlir.builder.tensors import Tensor
+from tirx_mlir.importer.expressions import as_declared
 from tirx_mlir.importer.nodes import Node, dtype_of, kind
 from tirx_mlir.importer.reader import Handled, Handler, Item, Reader, handles
 from tirx_mlir.importer.refusals import reason_for_refusing
@@ -47,7 +48,7 @@ def _call(reader: Reader, node: Node) -> Item:
     elif kind(node.op) != "ir.Op":
         raise CompileError.here("only an operator or a function of the module can be called")
     elif (handler := handler_of(name := str(node.op.name))) is None:
-        raise CompileError.here(
+        raise UnsupportedError.here(
             f"'{name}' is not supported: {reason_for_refusing(name) or 'it is unknown'}"
         )
     else:
@@ -164,6 +165,12 @@ def _undef(reader: Reader, call: Node) -> Expr:
     return build.constant(reader.dtype(call), 0)
 
 
+@operator("prim.vscale", stateless=True)
+def _vscale(reader: Reader, call: Node) -> Expr:
+    scale = emit.value("vector.vscale", (), types.index())
+    return build.cast(Expr(emit.to_word(scale), INT64), reader.dtype(call))
+
+
 @operator("tirx.vector_low", "tirx.vector_high", stateless=True)
 def _vector_half(reader: Reader, call: Node) -> Expr:
     vector = reader.value(call.args[0])
@@ -188,7 +195,7 @@ def _active_lane_mask(reader: Reader, call: Node) -> Expr:
 @operator("tirx.masked_load", stateless=True)
 def _masked_load(reader: Reader, call: Node) -> Expr:
     *indices, mask = values(reader, call, 1)
-    return reader.tensor(call.args[0]).load(indices, mask)
+    return as_declared(reader, call, reader.tensor(call.args[0]).load(indices, mask))
 
 
 @operator("tirx.masked_store")

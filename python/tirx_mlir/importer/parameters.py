@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, INT64
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, UnsupportedError
 from tirx_lowering.addressing import Number, Placement
 from tirx_mlir.builder import tensors
 from tirx_mlir.builder.expressions import Expr, binary, compare, constant, select
@@ -47,6 +47,10 @@ def describe(reader: Reader, variable: Node) -> Parameter:
                 variable, location, dtype.type, attributes | {"tirx.dtype": str(dtype)}
             )
         tensor = TensorType.of(variable.ty)
+        if tensor.distribution is not None:
+            raise UnsupportedError.here(
+                "a parameter cannot have a layout with replicas or with axes other than memory"
+            )
         # Only whether an extent is constant matters for the type, so any other object will do.
         spec = tensor.spec(lambda node: node)
         attributes |= {"tirx.dtype": str(spec.dtype), "tirx.scope": spec.labels("")["scope"]}
@@ -65,7 +69,7 @@ def _unknowns(reader: Reader, extent: Node) -> list[Node]:
         visits[identity(node)] = count = visits.get(identity(node), 0) + 1
         if count > 2:
             continue
-        if kind(node) == "ir.Var" and not reader.is_bound(node):
+        if kind(node) == "ir.Var" and not reader.variables.is_bound(node):
             found.append(node)
         elif kind(node) in ARITHMETIC:
             pending += [node.a, node.b]
@@ -123,7 +127,7 @@ def _equations(parameter: Parameter, argument: ir.Value) -> Iterator[_Equation]:
             yield _Equation(parameter, argument, size, Expr(emit.to_word(sizes[-1]), INT64))
     if tensor.strides is None or tensor.tile_extents is not None:
         return
-    placement, lanes = Placement.of(argument), tensor.dtype.lanes
+    placement, lanes = Placement.of(argument), tensor.dtype.trailing_extent
     spacings = [
         *zip(tensor.strides, placement.strides, sizes, strict=False),
         (tensor.offset, placement.offset, 2),
@@ -182,7 +186,7 @@ def _define_symbol(reader: Reader, argument: ir.Value, variable: Node, solved: E
         raise CompileError.here(f"the shape symbol '{variable.name}' must be an integer")
     attributes = {"label": str(variable.name), "unsigned": not dtype.is_signed}
     symbol = emit.value("tirx.symbol", [argument, solved.value], dtype.type, attributes)
-    reader.bind(variable, Expr(symbol, dtype))
+    reader.bind(variable, Expr(symbol, dtype), "parameter")
 
 
 def bind_parameters(
@@ -192,7 +196,9 @@ def bind_parameters(
     pairs = list(zip(parameters, arguments, strict=True))
     for parameter, argument in pairs:
         if parameter.tensor is None:
-            reader.bind(parameter.variable, Expr(argument, reader.dtype(parameter.variable)))
+            with parameter.location:
+                scalar = Expr(argument, reader.dtype(parameter.variable))
+                reader.bind(parameter.variable, scalar, "parameter")
     _define_symbols(reader, pairs)
     for parameter, argument in pairs:
         if parameter.tensor is not None:
@@ -201,4 +207,4 @@ def bind_parameters(
                 if dynamic := spec.memref()[1]:
                     emit.op("tirx.expect", [argument, *dynamic])
                 tensor = tensors.from_argument(argument, spec, str(parameter.variable.name))
-            reader.bind(parameter.variable, tensor)
+                reader.bind(parameter.variable, tensor, "parameter")

@@ -13,10 +13,12 @@ from tirx_mlir.importer import gpu_arithmetic as gpu_arithmetic
 from tirx_mlir.importer import gpu_operators as gpu_operators
 from tirx_mlir.importer import gpu_reductions as gpu_reductions
 from tirx_mlir.importer import ptx as ptx
+from tirx_mlir.importer import tiles as tiles
 from tirx_mlir.importer.nodes import Node, attributes_of, dtype_of, kind, location_of
 from tirx_mlir.importer.parameters import bind_parameters, describe
 from tirx_mlir.importer.reader import MAX_EXPRESSION_DEPTH, Reader
 from tirx_mlir.importer.statements import always_returns
+from tirx_mlir.importer.variables import Definition, Variables
 
 PROGRAM_KINDS = ("tirx.Function", "ir.IRModule")
 _FLAGS = ("tirx.noalias", "tirx.is_entry_func")
@@ -38,11 +40,12 @@ def _global_symbol(node: Node) -> str | None:
 class _Program:
     """A function that is both an entry and called from within is read twice, once in each role."""
 
-    def __init__(self, module: ir.OpView, functions: dict[str, Node]) -> None:
+    def __init__(self, module: ir.OpView, functions: dict[str, Node], strict: bool) -> None:
         self.table = symbols.Symbols(module)
         self._nodes = functions
         self._private: dict[str, ir.OpView] = {}
-        self._unread: list[tuple[ir.OpView, Node]] = []
+        self._unread: list[tuple[ir.OpView, Node, str]] = []
+        self._definitions: dict[int, Definition] | None = {} if strict else None
 
     def defines(self, name: str) -> bool:
         return name in self._nodes and self._nodes[name].body is not None
@@ -61,9 +64,9 @@ class _Program:
             if name not in entries:
                 self.callee(name)
         while self._unread:
-            function, node = self._unread.pop()
+            function, node, name = self._unread.pop(0)
             with function.location:
-                self._read_body(function, node)
+                self._read_body(function, node, name)
 
     def _declare(self, name: str, node: Node, symbol: str | None) -> ir.OpView:
         with _function_location(node):
@@ -76,7 +79,7 @@ class _Program:
             attributes |= {"global_symbol": symbol, "tirx.attrs": given or None}
             attributes["sym_visibility"] = None if symbol else "private"
             attributes["tirx.symbol"] = linked if node.body is None else None
-            parameters = [describe(Reader(self), variable) for variable in node.params]
+            parameters = [describe(Reader(self, Variables(name)), held) for held in node.params]
             result = dtype_of(node.ret_type)
             if (
                 result is None
@@ -92,11 +95,11 @@ class _Program:
             )
             symbols.set_argument_attributes(function, [p.attributes for p in parameters])
         if node.body is not None:
-            self._unread.append((function, node))
+            self._unread.append((function, node, name))
         return function
 
-    def _read_body(self, function: ir.OpView, node: Node) -> None:
-        reader = Reader(self)
+    def _read_body(self, function: ir.OpView, node: Node, name: str) -> None:
+        reader = Reader(self, Variables(name, self._definitions))
         reader.returns = Returns(function, dtype_of(node.ret_type))
         parameters = [describe(reader, variable) for variable in node.params]
         block = ir.Block.create_at_start(
@@ -119,8 +122,11 @@ def _deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def import_program(program: Node) -> ir.Module:
-    """A TVM function or module as tirx IR, not yet verified. The MLIR context must be current."""
+def import_program(program: Node, *, strict: bool = False) -> ir.Module:
+    """A TVM function or module as tirx IR, not yet verified. The MLIR context must be current.
+
+    `strict` refuses every second definition of a variable, even those that TVM's compiler takes.
+    """
     if kind(program) == "tirx.Function":
         functions = {_global_symbol(program) or "main": program}
     else:
@@ -135,5 +141,5 @@ def import_program(program: Node) -> ir.Module:
         entries = {name: name for name in defined}
     module = ir.Module.create()
     with _deep_recursion():
-        _Program(module.operation.opview, functions).read(entries)
+        _Program(module.operation.opview, functions, strict).read(entries)
     return module

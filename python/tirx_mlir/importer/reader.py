@@ -8,13 +8,15 @@ from typing import Protocol, TypeVar
 from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import DType
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, UnsupportedError
 from tirx_mlir.builder import calls
 from tirx_mlir.builder.expressions import Expr
 from tirx_mlir.builder.statements import Returns
 from tirx_mlir.builder.tensors import Tensor
 from tirx_mlir.importer.nodes import Node, dtype_of, identity, kind, location_of
 from tirx_mlir.importer.refusals import REFUSED_NODES
+from tirx_mlir.importer.variables import Item as Item
+from tirx_mlir.importer.variables import Variables
 
 MAX_EXPRESSION_DEPTH = 10_000
 MAX_REGION_DEPTH = 1000
@@ -25,9 +27,6 @@ _LOCATED_BY = {
     "ir.For": ("var", "end", "begin"),
     **dict.fromkeys(("ir.AssertStmt", "ir.If", "ir.While"), ("condition",)),
 }
-
-Item = Expr | Tensor | str | tuple["Item", ...] | None
-"""What an expression can stand for. None is the result of a void call."""
 
 Handler = Callable[["Reader", Node], Item]
 Handled = TypeVar("Handled", bound=Handler)
@@ -55,8 +54,8 @@ class Program(Protocol):
 
 
 class Reader:
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, variables: Variables) -> None:
+        self.program, self.variables = program, variables
         self.returns: Returns
         self.loop_depth = 0
         self.discarded = 0
@@ -65,8 +64,6 @@ class Reader:
         """The pointers that are known to be to a `DLTensor`."""
         self.open_statements: list[Node] = []
         """The statement being read, after those around it."""
-        self._variables: dict[int, Item] = {}
-        self._undo: list[tuple[int, Item]] = []
         self._locations: dict[int, ir.Location | None] = {}
         self._evaluated: dict[int, Item] = {}
         self._depth = self._region_depth = 0
@@ -82,29 +79,19 @@ class Reader:
                     return location
         return ir.Location.current
 
-    def is_bound(self, variable: Node) -> bool:
-        return self._variables.get(identity(variable)) is not None
-
-    def bind(self, variable: Node, item: Item) -> None:
-        key = identity(variable)
-        self._undo.append((key, previous := self._variables.get(key)))
-        self._variables[key] = item
-        if previous is not None:
+    def bind(
+        self, variable: Node, item: Item, role: str = "binding", expression: Node = None
+    ) -> None:
+        if self.variables.is_bound(variable):
             self.forget_values()
-
-    def lookup(self, variable: Node) -> Item:
-        if (item := self._variables.get(identity(variable))) is None:
-            raise CompileError.here(f"the variable '{variable.name}' is not defined here")
-        return item
+        self.variables.define(variable, item, role, expression)
 
     @contextlib.contextmanager
     def scope(self) -> Iterator[None]:
         """Drop the variables bound, and the values computed, inside."""
-        mark, outer, known = len(self._undo), self._evaluated, len(self._evaluated)
+        mark, outer, known = self.variables.mark(), self._evaluated, len(self._evaluated)
         yield
-        while len(self._undo) > mark:
-            key, previous = self._undo.pop()
-            self._variables[key] = previous
+        self.variables.leave(mark)
         while len(outer) > known:
             outer.popitem()
         if self._evaluated is not outer:
@@ -118,7 +105,7 @@ class Reader:
         """Evaluate any expression. A node that several parents share is evaluated once."""
         described = kind(node)
         if described == "ir.Var":
-            return self.lookup(node)
+            return self.variables.lookup(node)
         key, evaluated = identity(node), self._evaluated
         if key in evaluated:
             return evaluated[key]
@@ -128,7 +115,7 @@ class Reader:
                 raise CompileError.here(f"expressions nest more than {MAX_EXPRESSION_DEPTH} deep")
             if (handler := NODE_HANDLERS.get(described)) is None:
                 reason = REFUSED_NODES.get(described, "it is unknown")
-                raise CompileError.here(f"'{described}' is not supported: {reason}")
+                raise UnsupportedError.here(f"'{described}' is not supported: {reason}")
             evaluated[key] = item = handler(self, node)
         self._depth -= 1
         return item

@@ -8,10 +8,8 @@ _DESCRIPTORS = "the helpers of wgmma and tcgen05 cannot be compiled, only their 
 _PROFILING = "TVM's in-kernel profilers cannot be compiled"
 
 REFUSED_OPERATORS = {
-    "prim.vscale": "scalable vectors cannot be compiled",
     "tirx.call_ffi_kernel": "it launches a kernel that TVM has already built for a device",
     "tirx.call_spirv_pure_glsl450": "there is no SPIR-V target",
-    "tirx.cuda.tile.*": "tile primitives cannot be compiled",
     "tirx.gpu_active_thread_selector": "it serves the analysis of tile primitives and has no value",
     "tirx.gpu_fill_fragment": _FRAGMENTS,
     "tirx.gpu_*_matrix_sync": _FRAGMENTS,
@@ -40,14 +38,21 @@ REFUSED_OPERATORS = {
     "tirx.trn.*": "there is no Trainium target",
 }
 
+NOT_LOWERED = {
+    "prim.vscale": "scalable vectors cannot be compiled",
+    "tirx.cuda.tile.*": "no pipeline lowers tile operations",
+    "tirx.trn.tile.*": "no pipeline lowers tile operations",
+}
+"""These import as IR, which the standard pipelines then refuse."""
+
 REFUSED_NODES = {
     "ir.DataTypeImm": "a dtype is a value only as an argument of a packed call",
     "ir.GenericConst": "it holds an object that exists only inside TVM",
     "ir.GlobalVar": "a function can be called but is not a value",
-    "ir.LambdaExpr": "a lambda is only an operand of GPU reductions",
+    "ir.LambdaExpr": "a lambda is only an operand of GPU reductions and tile operations",
     "ir.Op": "an operator can be called but is not a value",
     "ir.OpaqueExpr": "it stands for a value that only another part of TVM knows",
-    "ir.TensorRegion": "a region is only an operand of tile primitives",
+    "ir.TensorRegion": "a region is only an operand of tile operations",
     "sym.IterSplitExpr": "it is a working form of TVM's analyser",
     "sym.IterSumExpr": "it is a working form of TVM's analyser",
     "tirx.Function": "a function can be called but is not a value",

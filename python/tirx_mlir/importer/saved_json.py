@@ -35,7 +35,9 @@ def _node_class(type_key: str) -> type:
 def _is_reference(type_key: str, field: str, held: object) -> bool:
     """A field that holds a plain number has it in place. Any other has the index of a node."""
     # The attribute structs of device operators mix the two, and the importer reads none of them.
-    is_struct = type_key.startswith("tirx.") and type_key.endswith(("Attr", "Attrs"))
+    # Those of tile operations, under `tirx.tensor`, hold no plain number.
+    is_device = type_key.startswith("tirx.") and not type_key.startswith("tirx.tensor.")
+    is_struct = is_device and type_key.endswith(("Attr", "Attrs"))
     is_inline = field in _INLINE_INTEGERS or (type_key, field) in _INLINE_FIELDS
     return type(held) is int and not is_inline and not is_struct
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tirx_dialect import emit
 from tirx_dialect.dtype import INT64, DType
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, UnsupportedError
 from tirx_lowering.addressing import Number
 from tirx_mlir.builder.expressions import Expr, binary, cast, constant
 from tirx_mlir.builder.tensors import TensorSpec, Tiling
@@ -71,6 +71,25 @@ def _same(first: Node, second: Node) -> bool:
     return described == "ir.IntImm" and bool(first.value == second.value)
 
 
+def _distribution(layout: Node, swizzle: Sequence[int] | None) -> emit.Attributes:
+    """A layout that spreads a tensor over threads, as the attribute that `tirx.alloc` describes."""
+
+    def known(number: Node) -> int:
+        if kind(number) != "ir.IntImm":
+            raise UnsupportedError.here("a layout with axes other than memory must be constant")
+        return int(number.value)
+
+    def tiles(listed: Sequence[Node]) -> list[object]:
+        return [[known(tile.extent), known(tile.stride), enum_name(tile.axis)] for tile in listed]
+
+    return {
+        "shard": tiles(layout.shard),
+        "replica": tiles(layout.replica),
+        "offset": {enum_name(axis): known(offset) for axis, offset in layout.offset.items()},
+        "swizzle": swizzle,
+    }
+
+
 @dataclass
 class TensorType:
     """A TVM tensor type, taken apart. Extents are still nodes, and an absent offset is None."""
@@ -83,13 +102,14 @@ class TensorType:
     offset: Node = None
     tile_extents: Sequence[Node] | None = None
     swizzle: Sequence[int] | None = None
+    distribution: emit.Attributes | None = None
 
     @staticmethod
     def of(node: Node) -> "TensorType":
         if (dtype := dtype_of(node.dtype)) is None:
             raise CompileError.here("a tensor needs a dtype")
         if (scope := enum_name(node.scope)) not in _SCOPES:
-            raise CompileError.here(f"the storage scope '{scope}' is not supported")
+            raise UnsupportedError.here(f"the storage scope '{scope}' is not supported")
         parsed = TensorType(dtype, list(node.shape), scope, int(node.data_alignment))
         if (layout := node.layout) is None:
             return parsed
@@ -101,9 +121,8 @@ class TensorType:
         shard, offsets = list(layout.shard), list(layout.offset.items())
         axes = {enum_name(axis) for axis in [*(t.axis for t in shard), *(a for a, _ in offsets)]}
         if len(layout.replica) or axes - {_MEMORY_AXIS}:
-            raise CompileError.here(
-                "a layout with replicas or with axes other than memory is not supported"
-            )
+            parsed.distribution = _distribution(layout, parsed.swizzle)
+            return parsed
         parsed.strides = [tile.stride for tile in shard]
         parsed.offset = offsets[0][1] if offsets else None
         extents = [tile.extent for tile in shard]
@@ -131,7 +150,9 @@ class TensorType:
             )
         if strides is not None and _is_row_major(shape, strides, offset):
             strides = None
-        return TensorSpec(self.dtype, shape, strides, offset, None, self.scope, self.alignment)
+        return TensorSpec(
+            self.dtype, shape, strides, offset, None, self.scope, self.alignment, self.distribution
+        )
 
     def evaluated(self, reader: Reader) -> TensorSpec:
         return self.spec(lambda node: emit.to_index(widened(reader, node).value))

@@ -117,3 +117,19 @@ func.func @an_address_is_a_pointer(%A: memref<16xf32>, %i: index) {
   %r = "tirx.address_of"(%A, %i) : (memref<16xf32>, index) -> i64
   return
 }
+
+// -----
+
+func.func @a_scalable_index_on_a_scalable_dtype(%a: memref<8xvector<[4]xf32>>, %i: vector<[2]xi32>) {
+  // expected-error @+1 {{cannot have a scalable index on a tensor of scalable vectors}}
+  %x = "tirx.load"(%a, %i) : (memref<8xvector<[4]xf32>>, vector<[2]xi32>) -> vector<[8]xf32>
+  return
+}
+
+// -----
+
+func.func @a_scalable_index_gives_a_scalable_value(%a: memref<8xf32>, %i: vector<[2]xi32>) {
+  // expected-error @+1 {{expects a value of the implied type vector<[2]xf32>, got vector<2xf32>}}
+  %x = "tirx.load"(%a, %i) : (memref<8xf32>, vector<[2]xi32>) -> vector<2xf32>
+  return
+}

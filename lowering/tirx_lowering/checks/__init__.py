@@ -1,0 +1,1 @@
+"""Passes that change nothing, and fail on a program that breaks a rule."""

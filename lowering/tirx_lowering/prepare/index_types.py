@@ -1,0 +1,201 @@
+"""Giving every signed index computation one width, on the caller's word that indices fit in it."""
+
+import enum
+
+from tirx_dialect import symbols, types
+from tirx_dialect.analysis.loops import is_signed
+from tirx_dialect.analysis.ranges import contains, promises_no_overflow
+from tirx_dialect.bindings import ir
+from tirx_dialect.dtype import DType
+from tirx_dialect.errors import CompileError
+from tirx_dialect.ops.access import LOADS, STORES
+from tirx_dialect.tirx import logical_type
+from tirx_dialect.traversal import (
+    attribute_value,
+    body_of,
+    bottom_up,
+    constant_integer,
+    find,
+    name_of,
+    producer,
+)
+from tirx_dialect.widths import check_fits
+from tirx_lowering.prepare.index_rewriting import (
+    BITWISE,
+    OVERFLOWING,
+    SIGNED_OPS,
+    UNSIGNED_CASTS,
+    IndexRewriter,
+    counted_regions,
+    index_uses,
+    integer_operands,
+    is_signed_comparison,
+    width_of,
+)
+from tirx_lowering.registry import register_pass
+
+# The low bits of their results depend only on the low bits of their operands.
+_MODULAR = (
+    *(*OVERFLOWING, *BITWISE, "arith.extsi", "arith.trunci", "arith.select"),
+    *("tirx.ramp", "vector.broadcast"),
+)
+_WRAPPING = (*OVERFLOWING, "arith.index_cast", "arith.index_castui", "arith.trunci", "math.absi")
+_TENSOR_MAKERS = ("tirx.alloc", "tirx.layout", "tirx.view")
+_CONDITION_POSITIONS = {
+    **dict.fromkeys(("arith.select", "llvm.intr.assume", "scf.if", "tirx.assert"), 0),
+    "tirx.masked_load": 1,
+    "tirx.masked_store": 2,
+}
+
+
+class _Origin(enum.Flag):
+    """What an integer is computed from, besides constants."""
+
+    CONSTANT = 0
+    POSITION = enum.auto()
+    """A loop variable, a thread's index, a shape symbol, or an argument that an index uses."""
+    DATA = enum.auto()
+    WIDE_DATA = enum.auto()
+    """Data that the new width may not hold."""
+
+
+def _conditions(function: ir.OpView) -> list[ir.OpView]:
+    """The comparisons that decide a branch, a selection, a mask, an assert or a `tirx.while`."""
+    deciding = find(function, *_CONDITION_POSITIONS)
+    pending = [op.operands[_CONDITION_POSITIONS[name_of(op)]] for op in deciding]
+    pending += [body_of(op).operations[-1].operands[0] for op in find(function, "tirx.while")]
+    reached: dict[ir.Value, None] = {}
+    while pending:
+        if (truth := pending.pop()) not in reached:
+            reached[truth] = None
+            if logic := producer(truth, *BITWISE, "arith.select", "vector.broadcast"):
+                pending += logic.operands
+            elif branch := producer(truth, "scf.if"):
+                ends = (body_of(branch, side).operations[-1] for side in (0, 1))
+                pending += [end.operands[truth.result_number] for end in ends]
+    return [op for truth in reached if (op := producer(truth, "arith.cmpi")) is not None]
+
+
+class _Normalizer(IndexRewriter):
+    def __init__(self, function: ir.OpView, dtype: DType) -> None:
+        super().__init__(dtype)
+        self._function = function
+        self._origins: dict[ir.Value, _Origin] = {}
+        self._is_reading_indices = True
+
+    def run(self) -> None:
+        for symbol in filter(is_signed, find(self._function, "tirx.symbol")):
+            if width_of(symbol.result):
+                with ir.InsertionPoint.after(symbol), symbol.location:
+                    self.retype(symbol.result)
+        for region in counted_regions(self._function):
+            self.rewrite_region(region)
+        for entry in find(self._function, "tirx.device_entry", "tirx.device_scope"):
+            if integer_operands(entry):
+                self.rewrite_operands(entry)
+        for op, position in index_uses(self._function):
+            self.rewrite_operands(op, [position])
+        self._is_reading_indices = False
+        for op in filter(is_signed_comparison, _conditions(self._function)):
+            if self._origin(op.operands[0]) | self._origin(op.operands[1]) == _Origin.POSITION:
+                self.rewrite_operands(op)
+        self.erase_superseded()
+
+    def rewrite_operands(self, op: ir.OpView, positions: list[int] | None = None) -> None:
+        # This notes the arguments that indices use, which makes positions of them.
+        for operand in integer_operands(op) if positions is None else [op.operands[positions[0]]]:
+            self._origin(operand)
+        super().rewrite_operands(op, positions)
+
+    def retype(self, variable: ir.Value) -> ir.Value:
+        self._origins[as_before := super().retype(variable)] = _Origin.POSITION
+        return as_before
+
+    def rebuilds(self, op: ir.OpView) -> bool:
+        name = name_of(op)
+        if self.dtype.bits == 64:
+            return width_of(op.result) == 64 or name not in _WRAPPING or self._keeps_value(op)
+        inputs = map(self._origin, integer_operands(op))
+        return name in _MODULAR or not any(_Origin.WIDE_DATA in origin for origin in inputs)
+
+    def is_exact(self, op: ir.OpView) -> bool:
+        return self._keeps_value(op) and _Origin.WIDE_DATA not in self._origin(op.result)
+
+    def _keeps_value(self, op: ir.OpView) -> bool:
+        return promises_no_overflow(op) or self.ranges.cannot_wrap(op.result)
+
+    def _origin(self, value: ir.Value) -> _Origin:
+        def inputs(each: ir.Value) -> list[ir.Value]:
+            return [] if (op := producer(each, *SIGNED_OPS)) is None else integer_operands(op)
+
+        return bottom_up(value, self._origins, inputs, self._derive_origin)
+
+    def _derive_origin(self, value: ir.Value) -> _Origin:
+        if constant_integer(value) is not None:
+            return _Origin.CONSTANT
+        if isinstance(value, ir.BlockArgument):
+            return self._origin_of_parameter(value)
+        op, name = value.owner, name_of(value.owner)
+        if name == "arith.index_cast" or (name == "tirx.symbol" and is_signed(op)):
+            return _Origin.POSITION
+        if name not in SIGNED_OPS or name in UNSIGNED_CASTS or not integer_operands(op):
+            return self._as_data(value)
+        # Without the promise, the arithmetic is unsigned and may be meant to wrap.
+        origin = _Origin.CONSTANT
+        if name in OVERFLOWING and not self._keeps_value(op):
+            origin = self._as_data(value)
+        for operand in integer_operands(op):
+            origin |= self._origins[operand]
+        if _Origin.WIDE_DATA in origin:
+            origin = origin & ~_Origin.WIDE_DATA | self._as_data(value)
+        return origin
+
+    def _origin_of_parameter(self, value: ir.Value) -> _Origin:
+        holder = value.owner.owner
+        if name_of(holder) in ("tirx.for", "tirx.launch_thread") and is_signed(holder):
+            return _Origin.POSITION
+        if holder != self._function or value.owner != body_of(holder):
+            return self._as_data(value)
+        attributes = symbols.argument_attributes(holder)[value.arg_number]
+        if attribute_value(attributes, "tirx.dtype", "").startswith("u"):
+            return self._as_data(value)
+        return _Origin.POSITION if self._is_reading_indices else self._as_data(value)
+
+    def _as_data(self, value: ir.Value) -> _Origin:
+        fits = contains(self.dtype.limits, self.ranges.of(value))
+        return _Origin.DATA if fits else _Origin.DATA | _Origin.WIDE_DATA
+
+
+def _check_sizes(tensor: ir.Value, dtype: DType) -> None:
+    if isinstance(shaped := logical_type(tensor.type), ir.MemRefType):
+        for size in filter(lambda size: size > 0, shaped.shape):
+            check_fits(size, dtype, what="size")
+
+
+def _check_constants(function: ir.OpView, dtype: DType) -> None:
+    """Constant sizes and indices are in types or are `index`, with no width to change."""
+    for argument in body_of(function).arguments:
+        with argument.location:
+            _check_sizes(argument, dtype)
+    for op in find(function, *_TENSOR_MAKERS, *LOADS, *STORES, "tirx.address_of"):
+        with op.location:
+            if name_of(op) in _TENSOR_MAKERS:
+                _check_sizes(op.result, dtype)
+            for operand in op.operands:
+                if operand.type == types.index():
+                    check_fits(constant_integer(operand) or 0, dtype)
+
+
+@register_pass("tirx-normalize-indices")
+def normalize_indices(module: ir.OpView, *, bits: int = 32) -> None:
+    """Compute signed shapes, indices, loop bounds, launch extents and their comparisons in `bits`.
+
+    `bits` is 32 or 64. Data, unsigned and narrower integers, and function signatures keep their
+    types. Going to 32 bits trusts that every index fits, and refuses only a constant that does not.
+    """
+    if bits not in (32, 64):
+        raise CompileError.at(module.location, f"indices have 32 or 64 bits, not {bits}")
+    dtype = DType(f"int{bits}")
+    for function in symbols.functions(module):
+        _check_constants(function, dtype)
+        _Normalizer(function, dtype).run()

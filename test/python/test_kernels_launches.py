@@ -338,6 +338,21 @@ def test_thread_bound_loops_give_the_same_result_on_other_axes(pairs):
         np.testing.assert_array_equal(out, x.transpose(0, 2, 1))
 
 
+def test_continue_in_a_thread_bound_loop_skips_only_that_loops_body():
+    @T.function
+    def main(out: T.Tensor((2, 6), "int32")):
+        for ty in T.parallel(2, annotations=bound("threadIdx.y")):
+            for tx in T.parallel(5, annotations=bound("threadIdx.x")):
+                if tx % 2 == 0:
+                    continue
+                out[ty, tx] = tx
+            if ty == 0:
+                continue
+            out[ty, 5] = 0
+
+    check(main, [], np.int32([[7, 1, 7, 3, 7, 7], [7, 1, 7, 3, 7, 0]]))
+
+
 def test_kernels_run_inside_a_parallel_loop_of_the_host():
     @T.function
     def main(out: T.Tensor((4, 3, 9), "int32")):

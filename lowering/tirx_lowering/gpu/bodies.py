@@ -125,8 +125,8 @@ def _check_exit_depth(launch: ir.OpView) -> None:
         path = [op, *ancestors(op)]
         for step in path[: path.index(target)]:
             guarded[step.operation.block].add(step)
-        depth = sum(len(guarded[step.operation.block]) for step in path[: path.index(launch)])
-        if depth > MAX_EXITS_ON_A_PATH:
+        earlier = [guarded[step.operation.block] - {step} for step in path[: path.index(launch)]]
+        if sum(map(len, earlier)) >= MAX_EXITS_ON_A_PATH:
             raise CompileError.at(
                 op.location, f"a kernel can pass at most {MAX_EXITS_ON_A_PATH} exits on one path"
             )

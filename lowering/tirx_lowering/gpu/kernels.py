@@ -7,6 +7,7 @@ from tirx_dialect import emit
 from tirx_dialect.analysis.loops import constant_bounds
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
+from tirx_dialect.ops.control import exit_target
 from tirx_dialect.ops.regions import is_virtual_thread
 from tirx_dialect.region_registry import build_region
 from tirx_dialect.traversal import (
@@ -35,6 +36,10 @@ def _bind_loop(loop: ir.OpView) -> list[ir.Value] | None:
         return None
     if not isinstance(tag, ir.StringAttr) or constant_bounds(loop)[2] != 1:
         raise CompileError.here("a thread binding is a string, on a loop whose step is one")
+    exits = [op for op in find(loop, "tirx.break", "tirx.continue") if exit_target(op) == loop]
+    for op in exits:
+        if name_of(op) == "tirx.break":
+            raise CompileError.at(op.location, "a thread cannot stop the other threads of its loop")
     begin, end, _ = loop.operands
     starts_at_zero, is_signed = constant_integer(begin) == 0, "unsigned" not in loop.attributes
     first, extent = (b if is_signed else emit.to_word(b, signed=False) for b in (begin, end))
@@ -45,7 +50,15 @@ def _bind_loop(loop: ir.OpView) -> list[ir.Value] | None:
         variable = emit.resize(index.value, begin.type)
         if not starts_at_zero:
             variable = emit.arith("addi", variable, begin, nsw=is_signed)
-        inline_body(body_of(loop), emit.op("tirx.yield"), variable)
+        anchor = emit.op("tirx.yield")
+    if exits:
+        # A loop of one round gives each `continue` something to leave.
+        with ir.InsertionPoint(anchor):
+            bounds = [emit.word(0), emit.word(1), emit.word(1)]
+            once = emit.op("tirx.for", bounds, (), {"kind": "serial"}, regions=1)
+        with ir.InsertionPoint(emit.new_block(once.regions[0], [bounds[0].type])):
+            anchor = emit.op("tirx.yield")
+    inline_body(body_of(loop), anchor, variable)
     return []
 
 

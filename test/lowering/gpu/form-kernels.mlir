@@ -192,3 +192,16 @@ func.func @virtual_threads_around_real_ones_are_in_the_kernel() {
   }) {tag = "vthread"} : (index) -> ()
   return
 }
+
+// -----
+
+func.func @a_bound_loop_has_no_break(%begin: index, %end: index) {
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%begin, %end, %c1) ({
+  ^body(%thread: index):
+    // expected-error @below {{a thread cannot stop the other threads of its loop}}
+    "tirx.break"() : () -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "parallel", annotations = {thread_binding = "threadIdx.x"}} : (index, index, index) -> ()
+  return
+}

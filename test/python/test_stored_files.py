@@ -19,7 +19,13 @@ def test_a_stored_file_still_computes_the_same(name, suffix):
     CHECKS[name](tirx_mlir.compile(STORED / f"{name}{suffix}"))
 
 
+def test_stored_tile_operations_open_as_text_and_as_bytecode():
+    text, bytecode = (str(tirx_mlir.load(STORED / f"tiles.{end}")) for end in ("mlir", "mlirbc"))
+    assert text == bytecode
+    assert '{arguments = [0, [1, "text"], 2], instruction = "example"}' in text
+
+
 def test_the_stored_files_use_every_op():
-    text = "".join((STORED / f"{name}.mlir").read_text() for name in CHECKS)
+    text = "".join(file.read_text() for file in STORED.glob("*.mlir"))
     used = set(re.findall(r'"(tirx\.\w+)"\(', text))
     assert {op.OPERATION_NAME for op in Tirx.operations} - used == set()

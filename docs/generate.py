@@ -15,7 +15,7 @@ from tirx_lowering import pipelines as pipelines
 from tirx_lowering.registry import REGISTERED
 from tirx_mlir.importer.operators import OPERATORS
 from tirx_mlir.importer.reader import NODE_HANDLERS
-from tirx_mlir.importer.refusals import REFUSED_NODES, REFUSED_OPERATORS
+from tirx_mlir.importer.refusals import NOT_LOWERED, REFUSED_NODES, REFUSED_OPERATORS
 
 FIELD_KINDS = {
     "OperandDef": "Operands",
@@ -94,13 +94,19 @@ def pass_section(entry):
     if entry.defaults:
         options = (f"{name}={value}".lower() for name, value in entry.defaults.items())
         blocks.append(f"Options and defaults: {code_list(options)}")
+    facts = [f"Level {entry.opt_level}."] * (entry.opt_level > 0) + ["Nestable."] * entry.nestable
+    if facts := facts + [f"Requires `{name}`." for name in entry.requires]:
+        blocks.append(" ".join(facts))
     if entry.is_pipeline:
         blocks.append("\n".join(["```", *entry.function(), "```"]))
     return blocks
 
 
 def passes_page():
-    blocks = ["Each name is a flag of [`tirx-opt`](tools.md), and runs on a whole module."]
+    blocks = [
+        "Each name is a flag of [`tirx-opt`](tools.md), and runs on a whole module unless it is\n"
+        "nestable. A pipeline skips the passes above its level: see [Extending](extending.md)."
+    ]
     for title, is_pipeline in (("Pipelines", True), ("Passes", False)):
         blocks.append(f"## {title}")
         for _, entry in sorted(REGISTERED.items()):
@@ -124,6 +130,8 @@ def coverage_page():
         code_list(sorted(NODE_HANDLERS)),
         "## Supported operators",
         *(code_list(names) for _, names in families),
+        "## Imported, but refused by lowering",
+        refusal_table("Operator", NOT_LOWERED),
         "## Refused nodes",
         refusal_table("Node", REFUSED_NODES),
         "## Refused operators",

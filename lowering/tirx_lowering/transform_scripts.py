@@ -74,7 +74,9 @@ class _ConsumesTarget(ir.MemoryEffectsOpInterface):  # type: ignore[misc]
     def get_effects(op: ir.OpView, effects: ir.MemoryEffectInstancesList) -> None:
         target, *parameters = op.op_operands
         transform.consumes_handle([target], effects)
-        transform.only_reads_handle(parameters, effects)
+        # The bindings crash on an empty list.
+        for parameter in parameters:
+            transform.only_reads_handle([parameter], effects)
         transform.produces_handle(op.results, effects)
         transform.modifies_payload(effects)
 

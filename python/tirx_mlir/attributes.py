@@ -41,8 +41,12 @@ def _to_attribute(value: object) -> ir.Attribute:
 class Attributes(MutableMapping[str, Any]):
     """A live view of attributes as strings, numbers, bools, tuples and further views."""
 
-    def __init__(self, read: Callable[[], Entries], write: Callable[[Entries], None]) -> None:
+    def __init__(
+        self, read: Callable[[], Entries], write: Callable[[Entries], None], owner: object = None
+    ) -> None:
         self._read, self._write = read, write
+        # A function's handle does not keep its module alive.
+        self._owner = owner
 
     def __getitem__(self, name: str) -> Any:
         with in_context():
@@ -121,4 +125,4 @@ def function_attributes(source: ir.Module | ir.OpView, name: str = "main") -> At
         own = {key: held for key, held in attributes_of(function).items() if key in _ON_THE_OP}
         return own | as_dict(function.attributes.get(_TVM_ATTRIBUTES))
 
-    return Attributes(read, lambda entries: _write_function(function, entries))
+    return Attributes(read, lambda entries: _write_function(function, entries), owner=source)

@@ -19,11 +19,18 @@ func.func @offsets_and_notes() {
 
 // -----
 
-func.func @below_and_above_skip_other_expectations() -> i32 {
-  // expected-error @below {{has 0 operands}}
+func.func @a_regular_expression() -> i32 {
   // expected-error-re @below {{has {{[0-9]+}} operands, but {{.*}} returns 1}}
   return
-  // expected-error @above {{enclosing function}}
+}
+
+// -----
+
+func.func @above_skips_other_expectations() {
+  %x = arith.constant 0 : i32 %x = arith.constant 1 : i32
+  // expected-error @above {{redefinition}}
+  // expected-note @above {{previously defined}}
+  return
 }
 
 // -----

@@ -27,6 +27,11 @@
 // RUN: tirx-opt %t.mlir --allow-unregistered-dialect | FileCheck %s --check-prefix=OTHER
 // OTHER: "other.op"
 
+// RUN: tirx-opt %S/../dialect/round-trip.mlir --verify-roundtrip -o %t.out
+
+// RUN: tirx-opt %s -mlir-print-debuginfo=1 -mlir-print-local-scope -mlir-print-op-generic=false | FileCheck %s --check-prefix=LOCAL
+// LOCAL: arith.addi {{.*}} loc("{{.*}}opt-flags.mlir":
+
 // RUN: tirx-opt -help | FileCheck %s --check-prefix=HELP
 // HELP: --tirx-to-core[="opt-level=3
 // HELP: --tirx-vectorize

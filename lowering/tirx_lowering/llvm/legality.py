@@ -20,6 +20,8 @@ def refuse_ops(module: ir.OpView, is_refused: Callable[[str], bool], reason: str
     if refused:
         # A cast is only the trace that the real culprit left on its neighbours.
         op = min(refused, key=lambda op: op.name == "builtin.unrealized_conversion_cast")
+        # A yield is the first to be refused only in a plugin's region op that nothing lowered.
+        op = op.parent if op.name == "tirx.yield" else op
         raise CompileError.at(op.location, f"'{op.name}' {reason}")
 
 

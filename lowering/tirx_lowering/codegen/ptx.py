@@ -17,7 +17,7 @@ from tirx_lowering.nvvm.intrinsics import LIBDEVICE_PREFIX, OWN_ASSEMBLY
 from tirx_lowering.nvvm.launches import IMAGE_NAMES
 from tirx_lowering.nvvm.outlining import ARCHITECTURE
 
-_PROVIDED_BY_THE_DRIVER = ("vprintf", "__assertfail")
+_NEEDS_NO_LIBRARY = re.compile(r"vprintf|__assertfail|llvm\..*")
 _IMAGE_ALIGNMENT = 16
 # MLIR cannot say that an instruction depends on which threads run it, as `mma` and `bar` do.
 _ASSEMBLY_CALL = re.compile(r'^(  (?:%\S+ = )?call [^"@\n]* asm .*\))', re.MULTILINE)
@@ -32,7 +32,7 @@ class DeviceCode:
 def _library(kernels: ir.OpView, text: str) -> str:
     """The part of libdevice that the kernels call. Any other extern function is refused."""
     called = objects.undefined_symbols(kernels)
-    wanted = [name for name in called if name not in _PROVIDED_BY_THE_DRIVER]
+    wanted = [name for name in called if not _NEEDS_NO_LIBRARY.fullmatch(name)]
     for name in wanted:
         plain = name.removeprefix(LIBDEVICE_PREFIX)
         if plain == name or (actual := ptx_toolkit.libdevice_type(name)) is None:

@@ -12,11 +12,13 @@ TRIPLE = "nvptx64-nvidia-cuda"
 
 @functools.cache
 def _initialise() -> None:
-    """These are options of the whole process, but only NVPTX reads them."""
+    """These are options of the whole process, but they change no other target's code."""
     machines.initialise()
     # Shared and local addresses in 32 bits, and libdevice's exact square root, as nvcc has them.
     llvm.set_option("tirx", "--nvptx-short-ptr")
     llvm.set_option("tirx", "--nvvm-reflect-add=__CUDA_PREC_SQRT=1")
+    # An unrolling hint that cannot be followed is no reason to print a warning.
+    llvm.set_option("tirx", "--opt-disable=transform-warning")
 
 
 def compile_text(text: str, library: str, machine: Machine, opt_level: int) -> str:

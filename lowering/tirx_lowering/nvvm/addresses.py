@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine, AffineAnalysis, keeps_signed_value
-from tirx_dialect.analysis.loops import constant_range
+from tirx_dialect.analysis.ranges import RangeAnalysis
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, constant_integer, name_of, producer
 from tirx_lowering.addressing import Number, element_bytes
@@ -21,16 +21,6 @@ from tirx_lowering.nvvm.alignment import placement_of
 
 _MAX_DEPTH = 32
 _INT32_LIMIT = 1 << 31
-_SHRINKING = ("arith.floordivsi", "arith.divsi", "arith.remsi", "arith.shrsi", "arith.trunci")
-
-
-@dataclass(frozen=True)
-class _Counted:
-    """An integer that depends only on constants and on the variables of a kernel's loops."""
-
-    level: int
-    """How deep the innermost of those loops is."""
-    magnitude: float
 
 
 @dataclass(frozen=True)
@@ -72,38 +62,25 @@ class Addresses:
     def __init__(self, launch: ir.OpView) -> None:
         self._launch = launch
         self._affine = AffineAnalysis()
-        self._known: dict[ir.Value, _Counted | None] = {}
+        self._ranges = RangeAnalysis()
+        self._known: dict[ir.Value, int | None] = {}
 
-    def _counted(self, value: ir.Value, depth: int = 0) -> _Counted | None:
+    def _level(self, value: ir.Value, depth: int = 0) -> int | None:
+        """For what only constants and a kernel's loops decide, how deep the innermost loop is."""
         if value not in self._known:
             self._known[value] = self._derive(value, depth + 1) if depth < _MAX_DEPTH else None
         return self._known[value]
 
-    def _derive(self, value: ir.Value, depth: int) -> _Counted | None:
-        if (known := constant_integer(value)) is not None:
-            return _Counted(0, abs(known))
+    def _derive(self, value: ir.Value, depth: int) -> int | None:
+        if constant_integer(value) is not None:
+            return 0
         if isinstance(value, ir.BlockArgument):
             around = list(ancestors(loop := value.owner.owner))
-            if name_of(loop) != "tirx.for" or self._launch not in around:
-                return None
-            values = constant_range(loop)
-            bound = math.inf if values is None else max(abs(values.start), abs(values.stop))
-            return _Counted(len(around), bound)
+            return len(around) if name_of(loop) == "tirx.for" and self._launch in around else None
         if not is_arithmetic(op := value.owner):
             return None
-        parts = [part for each in op.operands if (part := self._counted(each, depth)) is not None]
-        if not parts or len(parts) < len(op.operands):
-            return None
-        name, sizes, magnitude = name_of(op), [part.magnitude for part in parts], math.inf
-        if name in ("arith.addi", "arith.subi"):
-            magnitude = sum(sizes)
-        elif name == "arith.muli" and math.inf not in sizes:
-            magnitude = math.prod(sizes)
-        elif name == "tirx.floormod":
-            magnitude = sizes[1]
-        elif name in _SHRINKING or keeps_signed_value(op):
-            magnitude = sizes[0]
-        return _Counted(max(part.level for part in parts), magnitude)
+        levels = [level for each in op.operands if (level := self._level(each, depth)) is not None]
+        return max(levels) if levels and len(levels) == len(op.operands) else None
 
     def _split(
         self, forms: Sequence[tuple[Affine, Number]]
@@ -114,12 +91,11 @@ class Addresses:
         for form, stride in forms:
             scale = abs(stride) if isinstance(stride, int) else math.inf
             for value, coefficient in form.terms.items():
-                counted = self._counted(value)
-                levels[0 if counted is None else counted.level].append(
-                    _Term(value, coefficient, stride)
-                )
-                if counted is not None:
-                    reach += max(1, counted.magnitude) * abs(coefficient) * max(1, scale)
+                level = self._level(value)
+                levels[level or 0].append(_Term(value, coefficient, stride))
+                if level is not None:
+                    magnitude = max(1, *map(abs, self._ranges.of(value)))
+                    reach += magnitude * abs(coefficient) * max(1, scale)
             if isinstance(stride, int):
                 constant += form.constant * stride
             elif form.constant:
@@ -141,7 +117,7 @@ class Addresses:
         if not is_short:
             # An index that no loop moves is cheaper at its own width than as 64-bit terms.
             for position, ((index, _), (form, stride)) in enumerate(zip(pairs, forms, strict=True)):
-                if form.terms and not any(map(self._counted, form.terms)):
+                if form.terms and all(self._level(term) is None for term in form.terms):
                     forms[position] = Affine({index: 1}), stride
             levels, _ = self._split(forms)
         address = emit.value("tirx.data_pointer", [tensor], types.pointer())

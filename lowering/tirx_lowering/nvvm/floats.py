@@ -7,6 +7,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import attribute_value, attributes_of, find, name_of
 from tirx_lowering.core import math_functions
 from tirx_lowering.core.narrow_floats import lower_narrow_floats
+from tirx_lowering.nvvm.intrinsics import Callees
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import Rule, apply_rules
 
@@ -18,8 +19,14 @@ _NATIVE = {
     "arith.negf": "llvm.fneg",
     "arith.minimumf": "llvm.intr.minimum",
     "arith.maximumf": "llvm.intr.maximum",
-    "math.absf": "llvm.intr.fabs",
     "math.fma": "llvm.intr.fma",
+}
+# `convert-gpu-to-nvvm` would send these to libdevice, and refuses the llvm dialect's ops for them.
+_INSTRUCTIONS = {
+    "math.absf": "fabs",
+    **{
+        f"math.{name}": name for name in ("ceil", "copysign", "floor", "round", "roundeven", "sqrt")
+    },
 }
 LIBDEVICE_OPS = {**math_functions.LIBRARY_FUNCTIONS, "arith.remf": "fmod", "math.rsqrt": "rsqrt"}
 _IN_FLOAT32 = (
@@ -72,6 +79,13 @@ def _lower_function(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:
     return [math_functions.evaluate(table, function, list(op.operands))]
 
 
+def _call_intrinsic(callees: Callees, op: ir.OpView) -> list[ir.Value]:
+    math_functions.check_computable(op)
+    type_ = op.result.type
+    lanes = f"v{types.lanes(type_)}" if isinstance(type_, ir.VectorType) else ""
+    return callees.call_like(op, f"llvm.{_INSTRUCTIONS[name_of(op)]}.{lanes}{types.element(type_)}")
+
+
 @register_pass("tirx-lower-device-floats")
 def lower_device_floats(module: ir.OpView) -> None:
     """In each `gpu.module`, use native float16 and bfloat16, and make math functions extern calls.
@@ -88,3 +102,5 @@ def lower_device_floats(module: ir.OpView) -> None:
         lower_narrow_floats(kernels)
         rule = functools.partial(_lower_function, symbols.Symbols(kernels))
         apply_rules(kernels, dict.fromkeys([*LIBDEVICE_OPS, "tirx.math"], rule))
+        rule = functools.partial(_call_intrinsic, Callees(kernels))
+        apply_rules(kernels, dict.fromkeys(_INSTRUCTIONS, rule))

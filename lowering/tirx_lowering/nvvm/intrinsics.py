@@ -90,12 +90,33 @@ def _lower_printf(call: ir.OpView) -> list[ir.Value]:
     return [emit.constant(type_, len(values)) for type_ in call.results.types]
 
 
+class Callees:
+    """Declares each function once in the llvm dialect, which `convert-gpu-to-nvvm` leaves alone."""
+
+    def __init__(self, kernels: ir.OpView) -> None:
+        self._table = symbols.Symbols(kernels)
+        self._declared: dict[str, ir.OpView] = {}
+
+    def call_like(self, op: ir.OpView, symbol: str) -> list[ir.Value]:
+        """Call `symbol` with an op's operands, for results like its own."""
+        operands, results = list(op.operands), op.results.types
+        type_ = c_type_of(ir.FunctionType.get([v.type for v in operands], results), variadic=False)
+        if symbol not in self._declared:
+            described = {"sym_name": symbol, "function_type": type_}
+            self._declared[symbol] = self._table.add("llvm.func", described)
+        if self._declared[symbol].attributes["function_type"].value != type_:
+            name = symbol.removeprefix(LIBDEVICE_PREFIX)
+            raise CompileError.here(f"the device function '{name}' is called with two signatures")
+        attributes = {"callee": ir.FlatSymbolRefAttr.get(symbol), **call_attributes(len(operands))}
+        return list(emit.op("llvm.call", operands, results, attributes).results)
+
+
 def _lower_extern_calls(kernels: ir.OpView) -> None:
     linked = {}
     for name, declaration in symbols.function_table(kernels).items():
         linked[name] = symbols.linked_name(declaration)
         declaration.erase()
-    table, declared = symbols.Symbols(kernels), dict[str, ir.OpView]()
+    callees = Callees(kernels)
 
     def lower(call: ir.OpView) -> list[ir.Value]:
         if (symbol := linked[symbols.callee_name(call)]) == "printf":
@@ -103,16 +124,7 @@ def _lower_extern_calls(kernels: ir.OpView) -> None:
         if not re.fullmatch(r"\w+", symbol, re.ASCII):
             raise CompileError.here(f"{symbol!r} cannot name a device function")
         name = re.sub(_FAST_FUNCTIONS, "fast_", symbol).removeprefix(LIBDEVICE_PREFIX).lstrip("_")
-        operands, results = list(call.operands), call.results.types
-        type_ = c_type_of(ir.FunctionType.get([v.type for v in operands], results), variadic=False)
-        if name not in declared:
-            described = {"sym_name": LIBDEVICE_PREFIX + name, "function_type": type_}
-            declared[name] = table.add("llvm.func", described)
-        if declared[name].attributes["function_type"].value != type_:
-            raise CompileError.here(f"the device function '{name}' is called with two signatures")
-        callee = ir.FlatSymbolRefAttr.get(symbols.symbol_name(declared[name]))
-        attributes = {"callee": callee, **call_attributes(len(operands))}
-        return list(emit.op("llvm.call", operands, results, attributes).results)
+        return callees.call_like(call, LIBDEVICE_PREFIX + name)
 
     apply_rules(kernels, {"func.call": lower})
 

@@ -32,7 +32,7 @@ _MAX_COPIES = 64
 _COPIES_OF_DYNAMIC_LOOP = 4
 _COSTS = {
     **dict.fromkeys(("arith.constant", "scf.yield", "tirx.yield", "tirx.alloc", "tirx.view"), 0),
-    **dict.fromkeys(("arith.divf", "math.sqrt", "tirx.math", *LIBDEVICE_OPS), 12),
+    **dict.fromkeys(("arith.divf", "math.sqrt", "tirx.math", *LIBDEVICE_OPS), 20),
     "math.rsqrt": 4,
 }
 """Roughly the instructions that a copy of an op adds, where that is not one."""

@@ -47,7 +47,7 @@ class CompileError(Exception):
 
 
 class UnsupportedError(CompileError):
-    """A TVM construct that has no form in the dialect. The program may well be valid."""
+    """A TVM construct that the importer cannot take, though the program may well be valid."""
 
 
 @contextlib.contextmanager

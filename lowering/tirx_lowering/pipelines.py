@@ -93,6 +93,7 @@ def to_gpu(*, fma: bool = True) -> list[str]:
         "tirx-lower-kernel-exits",
         "tirx-synchronize-virtual-threads",
         "tirx-place-kernel-memory",
+        "tirx-narrow-indices",
     ]
 
 

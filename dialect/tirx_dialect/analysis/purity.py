@@ -6,7 +6,6 @@ from tirx_dialect import symbols
 from tirx_dialect.analysis.memory import ALLOCATIONS, READERS, VIEWS, root_of, written_by
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
-from tirx_dialect.region_registry import is_region_op
 from tirx_dialect.traversal import (
     attribute_value,
     body_of,
@@ -89,7 +88,7 @@ def _own_offence(op: ir.OpView) -> str | None:
     if name == "llvm.inline_asm" and "has_side_effects" not in op.attributes:
         return None
     is_plain = name.partition(".")[0] in _PLAIN_DIALECTS and name not in _UPDATES
-    if is_plain or name in _HARMLESS or is_region_op(name):
+    if is_plain or name in _HARMLESS:
         return None
     return f"'{name}' may update state"
 

@@ -10,7 +10,7 @@ from typing import Any
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, HANDLE, INT64, DType
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, UnsupportedError
 from tirx_dialect.ops.access import Access
 from tirx_dialect.tirx import TiledType
 from tirx_dialect.traversal import producer
@@ -62,7 +62,7 @@ class TensorSpec:
 
     def memref_type(self) -> ir.Type:
         if self.dtype.is_handle:
-            raise CompileError.here("a tensor cannot hold pointers")
+            raise UnsupportedError.here("a tensor cannot hold pointers")
         lanes, within = self.dtype.trailing_extent, self.dtype.trailing_extent > 1
 
         def known(number: Number, scale: int = 1) -> int | None:

@@ -42,7 +42,9 @@ def describe(reader: Reader, variable: Node) -> Parameter:
         attributes: dict[str, object] = {"tirx.name": str(variable.name)}
         if kind(variable.ty) != "tirx.TensorType":
             if (dtype := dtype_of(variable.ty)) is None:
-                raise CompileError.here(f"the parameter '{variable.name}' has an unsupported type")
+                raise UnsupportedError.here(
+                    f"the parameter '{variable.name}' has an unsupported type"
+                )
             return Parameter(
                 variable, location, dtype.type, attributes | {"tirx.dtype": str(dtype)}
             )
@@ -172,7 +174,9 @@ def _define_symbols(reader: Reader, pairs: Sequence[tuple[Parameter, ir.Value]])
             stuck = pending[0]
             name = _unknowns(reader, stuck.extent)[0].name
             problem = f"cannot tell '{name}' from the extent '{extent_text(stuck.extent)}'"
-            raise CompileError.at(stuck.parameter.location, f"{problem}; pass it as a parameter")
+            raise UnsupportedError.at(
+                stuck.parameter.location, f"{problem}; pass it as a parameter"
+            )
         for equations in solvable.values():
             first = equations[0]
             with first.parameter.location:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import UnsupportedError
 from tirx_mlir.builder.statements import Returns
 from tirx_mlir.importer import foreign_calls as foreign_calls
 from tirx_mlir.importer import gpu_arithmetic as gpu_arithmetic
@@ -86,7 +86,7 @@ class _Program:
                 and kind(node.ret_type) == "ir.TupleType"
                 and len(node.ret_type.fields)
             ):
-                raise CompileError.here(f"'{name}' returns a tuple, which is not supported")
+                raise UnsupportedError.here(f"'{name}' returns a tuple, which is not supported")
             function = self.table.add_function(
                 name or "function",
                 [parameter.type for parameter in parameters],
@@ -134,7 +134,7 @@ def import_program(program: Node, *, strict: bool = False) -> ir.Module:
         functions = dict(sorted(named.items()))
     for name, node in functions.items():
         if kind(node) != "tirx.Function":
-            raise CompileError.at(None, f"'{name}' is a {kind(node)}, not a TIRx function")
+            raise UnsupportedError.at(None, f"'{name}' is a {kind(node)}, not a TIRx function")
     defined = {name: node for name, node in functions.items() if node.body is not None}
     entries = {name: symbol for name, node in defined.items() if (symbol := _global_symbol(node))}
     if not entries and len(defined) == 1:

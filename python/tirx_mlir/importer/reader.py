@@ -1,7 +1,6 @@
 """The state of reading one function: its variables, and the dispatch on node kinds."""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
@@ -42,6 +41,14 @@ def handles(*kinds: str, table: dict[str, Handler] = NODE_HANDLERS) -> Callable[
     return register
 
 
+def _locating_parts(node: Node) -> Iterator[Node]:
+    yield node
+    yield from (getattr(node, field) for field in _LOCATED_BY.get(kind(node), ()))
+    # A loop over a constant `range` has no located part, so its body is the nearest line.
+    if kind(node) == "ir.For" and len(node.body.seq):
+        yield from _locating_parts(node.body.seq[0])
+
+
 class Program(Protocol):
     """The module around a function."""
 
@@ -70,8 +77,7 @@ class Reader:
 
     def located(self, node: Node) -> ir.Location:
         """A node's location, or else that of the node around it."""
-        parts = (getattr(node, field) for field in _LOCATED_BY.get(kind(node), ()))
-        for part in itertools.chain([node], parts):
+        for part in _locating_parts(node):
             if (source := part.loc) is not None:
                 if (key := identity(source)) not in self._locations:
                     self._locations[key] = location_of(source)
@@ -112,7 +118,9 @@ class Reader:
         self._depth += 1
         with self.located(node):
             if self._depth > MAX_EXPRESSION_DEPTH:
-                raise CompileError.here(f"expressions nest more than {MAX_EXPRESSION_DEPTH} deep")
+                raise UnsupportedError.here(
+                    f"expressions nest more than {MAX_EXPRESSION_DEPTH} deep"
+                )
             if (handler := NODE_HANDLERS.get(described)) is None:
                 reason = REFUSED_NODES.get(described, "it is unknown")
                 raise UnsupportedError.here(f"'{described}' is not supported: {reason}")
@@ -159,7 +167,9 @@ class Reader:
         """The scope of a branch, or of the body of a statement."""
         self._region_depth += 1
         if self._region_depth > MAX_REGION_DEPTH:
-            raise CompileError.here(f"branches and bodies nest more than {MAX_REGION_DEPTH} deep")
+            raise UnsupportedError.here(
+                f"branches and bodies nest more than {MAX_REGION_DEPTH} deep"
+            )
         with self.scope():
             yield
         self._region_depth -= 1

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import INT64
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, UnsupportedError
 from tirx_dialect.ops.control import LOOP_KINDS
 from tirx_dialect.traversal import constant_integer
 from tirx_mlir.builder import statements as build
@@ -60,7 +60,7 @@ def _store(reader: Reader, node: Node) -> None:
 def _loop_body(reader: Reader) -> Iterator[None]:
     reader.loop_depth += 1
     if reader.loop_depth > MAX_LOOP_DEPTH:
-        raise CompileError.here(f"loops nest more than {MAX_LOOP_DEPTH} deep")
+        raise UnsupportedError.here(f"loops nest more than {MAX_LOOP_DEPTH} deep")
     with reader.scope():
         yield
     reader.loop_depth -= 1

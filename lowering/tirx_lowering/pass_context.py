@@ -54,6 +54,8 @@ def is_pass_name(name: str) -> bool:
 def check_pass_name(name: str) -> None:
     if not is_pass_name(name):
         raise unknown_pass(name)
+    if name in REGISTERED and REGISTERED[name].is_pipeline:
+        raise PipelineError(f"'{name}' is a pipeline; name the passes in it instead")
 
 
 def checked_level(opt_level: int) -> int:

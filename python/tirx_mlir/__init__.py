@@ -1,12 +1,26 @@
 """Compile TVM's tensor IR through MLIR."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from tirx_dialect.errors import CompileError
 from tirx_mlir import passes
 from tirx_mlir.analysis import check_pure, check_well_formed, is_pure, is_well_formed
-from tirx_mlir.compiler import compile
-from tirx_mlir.library import Library
 from tirx_mlir.passes import PassContext, register_pass, run_passes
 from tirx_mlir.sources import from_tvm, load, parse
+
+if TYPE_CHECKING:
+    from tirx_mlir.compiler import compile
+    from tirx_mlir.library import Library
+else:
+
+    def __getattr__(name):
+        # These bring in LLVM's back ends, which tirx-opt should not wait for.
+        if (module := {"compile": "compiler", "Library": "library"}.get(name)) is None:
+            raise AttributeError(f"module 'tirx_mlir' has no attribute '{name}'")
+        globals()[name] = getattr(importlib.import_module(f"tirx_mlir.{module}"), name)
+        return globals()[name]
+
 
 __all__ = [
     "CompileError",

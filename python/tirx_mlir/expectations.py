@@ -63,8 +63,8 @@ def _read(source: str, name: str) -> tuple[list[_Expectation], list[Diagnostic]]
 
 def mismatches(
     source: str, name: str, diagnostics: Sequence[Diagnostic], *, only_expected: bool = False
-) -> list[Diagnostic]:
-    """An error for each diagnostic that `source` does not expect, and each one that is missing."""
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """An error for each diagnostic that `source` does not expect; and for each that is missing."""
     expectations, problems = _read(source, name)
     unmet = dict.fromkeys(expectations)
     for given in diagnostics:
@@ -76,14 +76,13 @@ def mismatches(
         elif only_expected or (given.severity, given.message) == ("note", "called from here"):
             continue
         elif alike:
-            kinds = given.severity, alike[-1].comment.severity
-            problems.append(
-                alike[-1].error("'{}' diagnostic emitted when expecting a '{}'".format(*kinds))
-            )
+            wanted = alike[-1].comment.severity
+            message = f"'{given.severity}' diagnostic emitted when expecting a '{wanted}'"
+            problems.append(replace(alike[-1].error(message), width=1))
         else:
             message = f"unexpected {given.severity}: {given.message}"
             problems.append(replace(given, severity="error", message=message))
-    return problems + [
+    return problems, [
         e.error(f'expected {e.comment.severity} "{e.comment.message}" was not produced')
         for e in unmet
     ]

@@ -97,6 +97,7 @@ def transform(
     `verify_diagnostics` is `all` or `only-expected`; then only mismatches are reported, or fail.
     """
     written, succeeded = [], True
+    missing: list[Diagnostic] = []
     for chunk in _chunks(source, marker):
         heard: list[Diagnostic] = []
         result = _attempt(action, chunk, name, heard.append if verify_diagnostics else report)
@@ -105,7 +106,11 @@ def transform(
             succeeded &= result is not None
             continue
         text, lenient = chunk.decode(errors="replace"), verify_diagnostics == "only-expected"
-        for problem in mismatches(text, name, heard, only_expected=lenient):
-            succeeded = False
+        unexpected, unmet = mismatches(text, name, heard, only_expected=lenient)
+        succeeded &= not (unexpected or unmet)
+        missing += unmet
+        for problem in unexpected:
             report(problem)
+    for problem in missing:
+        report(problem)
     return written, succeeded

@@ -34,3 +34,8 @@ def check_seeds(seeds):
 @pytest.mark.parametrize("first", range(0, 24, 6))
 def test_random_programs_match_the_reference(first):
     check_seeds(range(first, first + 6))
+
+
+def test_inlining_and_hoisting_keep_the_results_of_random_programs():
+    with tirx_mlir.PassContext(required=["tirx-inline", "tirx-hoist-conditions"]):
+        check_seeds(range(24, 30))

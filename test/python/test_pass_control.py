@@ -100,6 +100,8 @@ def test_an_unknown_name_suggests_the_nearest(field):
 def test_contradictions_and_bad_registrations_are_refused():
     with pytest.raises(PipelineError, match="both required and disabled"):
         PassContext(required=["cse"], disabled=["cse"])
+    with pytest.raises(PipelineError, match="is a pipeline"):
+        PassContext(required=["tirx-to-core"])
     with pytest.raises(ValueError, match="opt_level must be"):
         PassContext(opt_level=7)
     with pytest.raises(ValueError, match="already registered"):

@@ -126,7 +126,9 @@ def _optimise(flags: argparse.Namespace, source: bytes | None, draft: Path | Non
             verify_roundtrip(module)
         _run_passes(flags, pipeline, module.operation.opview, draft)
         with timing.row("Output"):
-            return output.write(module) + b"\n" * (not output.bytecode)
+            return output.write(module) + b"\n" * (
+                not output.bytecode and not flags.use_local_scope
+            )
 
     with habits.pass_control(flags, *local) as timing:
         pipeline = _anchored(flags.pass_pipeline, flags.verify_each)

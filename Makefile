@@ -5,7 +5,7 @@ VENV ?= .venv
 FILECHECK ?= filecheck
 BIN = $(VENV)/bin
 
-.PHONY: demo test lit pytest lint format docs bench clean
+.PHONY: demo test lit pytest lint format docs bench gpu-bundle clean
 
 demo: $(VENV)/.tvm
 	$(BIN)/python examples/demo.py
@@ -36,6 +36,10 @@ docs: $(VENV)/.tvm
 # For example: make bench BENCH="kernels --threads 1 2"
 bench: $(VENV)/.tvm
 	$(BIN)/python benchmarks/run.py $(BENCH)
+
+# Needs nvcc, for TVM's kernels. For example: make gpu-bundle BUNDLE="--arch sm_89"
+gpu-bundle: $(VENV)/.dev
+	$(BIN)/python benchmarks/gpu_bundle.py $(BUNDLE)
 
 clean:
 	rm -rf build dist .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

@@ -40,3 +40,7 @@ def cubin(source, options):
 
 def compile_to_cubin(program, options):
     return cubin(build(program, options).imports[0].inspect_source(), options)
+
+
+def export(module, path):
+    tvm_tirx.codegen.executable.Executable(module).export_library(str(path))

@@ -4,6 +4,7 @@
 `--param output=FOLDER` puts the tests' files there.
 """
 
+import importlib.metadata
 import os
 import shlex
 import shutil
@@ -34,3 +35,6 @@ config.substitutions += [
 if shutil.which("mlir-opt-22") and shutil.which("mlir-runner-22"):
     config.available_features.add("stock-mlir")
     config.substitutions += [("%mlir-opt", "mlir-opt-22"), ("%mlir-runner", "mlir-runner-22")]
+
+if list(importlib.metadata.distributions(name="nvidia-cuda-nvcc")):
+    config.available_features.add("cuda-extra")

@@ -91,6 +91,7 @@ def nanoseconds(program, name, target):
     rng = np.random.default_rng(0)
     x, y = rng.normal(0, 2, (2, BLOCK)).astype(np.float32)
     x = np.abs(x) if name.startswith(("log", "pow")) else x
+    x = np.cosh(x) if name == "acosh" else np.tanh(x) if name == "atanh" else x
     function, z = tirx_mlir.compile(program, target)["main"], np.empty_like(x)
     best = np.inf
     for _ in range(30):

@@ -145,6 +145,13 @@ def negate(condition: ir.Value) -> ir.Value:
     return arith("xori", condition, 1)
 
 
+def any_lane(truths: ir.Value) -> ir.Value:
+    if not isinstance(truths.type, ir.VectorType):
+        return truths
+    kind = {"kind": fixed_attribute("#vector.kind<or>")}
+    return value("vector.reduction", [truths], types.integer(1), kind)
+
+
 def resize(integer: ir.Value, scalar: ir.Type, *, signed: bool = True) -> ir.Value:
     """An integer or index at another width."""
     source = types.element(integer.type)

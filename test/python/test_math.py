@@ -11,7 +11,7 @@ import pytest
 from tvm_tirx.script import tirx as T
 
 from kernels import run
-from tirx_lowering.core.math_functions import APPROXIMATIONS
+from tirx_lowering.core.math_functions import APPROXIMATIONS, WIDE_APPROXIMATIONS
 from tirx_mlir.builder.expressions import MATH_FUNCTIONS
 
 DTYPES = ("float32", "float64", "float16", "bfloat16")
@@ -45,6 +45,8 @@ REFERENCES = EXACT | INEXACT
 ARITY = dict.fromkeys(("atan2", "copysign", "fmod", "hypot", "ldexp", "nextafter", "pow"), 2)
 ARITY["fma"] = 3
 CASES = list(itertools.product(REFERENCES, DTYPES))
+EXPANSIONS = [(name, "float32") for name in APPROXIMATIONS]
+EXPANSIONS += [(name, "float64") for name in WIDE_APPROXIMATIONS]
 
 
 @pytest.fixture(autouse=True)
@@ -174,23 +176,29 @@ def test_scalars_vectors_and_constants_give_the_same_bits(name, dtype):
     assert_same_bits(evaluate_constants(name, rows[:, picks]), expected[picks])
 
 
-@pytest.mark.parametrize("name", APPROXIMATIONS)
-def test_expansions_keep_their_bits_when_llvm_vectorizes_or_folds_them(name):
-    rows, expected = arguments(name, "float32"), vectorized_results(name, "float32")
+@pytest.mark.parametrize(("name", "dtype"), EXPANSIONS)
+def test_expansions_keep_their_bits_when_llvm_vectorizes_or_folds_them(name, dtype):
+    rows, expected = arguments(name, dtype), vectorized_results(name, dtype)
     assert_same_bits(evaluate(name, rows, T.serial), expected)
-    count = len(special_values("float32"))
+    count = len(special_values(dtype))
     picks = np.arange(count) * (count + 1 if name == "pow" else 1)
     assert_same_bits(evaluate_constants(name, rows[:, picks]), expected[picks])
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 CPUs lack the instruction")
-@pytest.mark.parametrize("name", APPROXIMATIONS)
-def test_expansions_are_accurate_without_fused_multiply_add(name):
-    rows = arguments(name, "float32")
-    assert_accurate(name, rows, evaluate(name, rows, target="cpu:x86-64"), 2)
+@pytest.mark.parametrize(("name", "dtype"), EXPANSIONS)
+def test_expansions_are_accurate_without_fused_multiply_add(name, dtype):
+    rows = arguments(name, dtype)
+    result = evaluate(name, rows, target="cpu:x86-64")
+    assert_accurate(name, rows, result, 2 if dtype == "float32" else 3)
 
 
-@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_a_float64_sigmoid_fades_through_the_subnormals():
+    rows = np.linspace(-760, -700, 500)[None]
+    assert_accurate("sigmoid", rows, evaluate("sigmoid", rows), 3)
+
+
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
 def test_angles_next_to_a_multiple_of_half_pi_do_not_cancel(name):
     multiples = np.arange(1, 1 << 20, 11) * (np.pi / 2)
     # The float32 that is nearest of all to such a multiple.

@@ -41,16 +41,28 @@ APPROXIMATIONS: dict[str, Callable[..., Number]] = {
     "exp10": exponentials.exp10,
     "sigmoid": exponentials.sigmoid,
     "tanh": exponentials.tanh,
+    "sinh": exponentials.sinh,
+    "cosh": exponentials.cosh,
     "erf": exponentials.erf,
     "log": logarithms.log,
     "log2": logarithms.log2,
     "log10": logarithms.log10,
     "log1p": logarithms.log1p,
+    "asinh": logarithms.asinh,
+    "acosh": logarithms.acosh,
+    "atanh": logarithms.atanh,
     "pow": logarithms.power,
     "sin": trigonometry.sin,
     "cos": trigonometry.cos,
+    "tan": trigonometry.tan,
 }
 """The functions that are expanded in place on f32."""
+
+WIDE_APPROXIMATIONS: dict[str, Callable[..., Number]] = {
+    "sigmoid": exponentials.sigmoid,
+    "tanh": exponentials.wide_tanh,
+}
+"""Those that are on f64."""
 
 
 def _call_library(table: symbols.Symbols, function: str, operands: Sequence[ir.Value]) -> ir.Value:
@@ -87,18 +99,21 @@ def _function_of(op: ir.OpView) -> str:
     return LIBRARY_FUNCTIONS.get(name_of(op)) or op.attributes["function"].value
 
 
+def _approximation_of(op: ir.OpView) -> Callable[..., Number] | None:
+    tables = {"f32": APPROXIMATIONS, "f64": WIDE_APPROXIMATIONS}
+    return tables.get(str(types.element(op.result.type)), {}).get(_function_of(op))
+
+
 def is_expanded(op: ir.OpView) -> bool:
     """Whether an inexact function becomes arithmetic, and not a call for each lane."""
-    is_single = isinstance(types.element(op.result.type), ir.F32Type)
-    return is_single and _function_of(op) in APPROXIMATIONS
+    return _approximation_of(op) is not None
 
 
 def _lower_function(table: symbols.Symbols, fma: bool, op: ir.OpView) -> list[ir.Value]:
     check_computable(op)
-    function = _function_of(op)
-    if is_expanded(op):
-        return [APPROXIMATIONS[function](*(Number(value, fma) for value in op.operands)).value]
-    return [evaluate(table, function, list(op.operands))]
+    if approximation := _approximation_of(op):
+        return [approximation(*(Number(value, fma) for value in op.operands)).value]
+    return [evaluate(table, _function_of(op), list(op.operands))]
 
 
 def _guard_copysign(op: ir.OpView) -> list[ir.Value]:
@@ -111,10 +126,11 @@ def _guard_copysign(op: ir.OpView) -> list[ir.Value]:
 def lower_math(module: ir.OpView, *, fma: bool = True) -> None:
     """Replace each inexact math function on f32 or f64 by arithmetic or by calls to the C library.
 
-    On f32, `exp`, `exp2`, `exp10`, `log`, `log2`, `log10`, `log1p`, `pow`, `sin`, `cos`, `tanh`,
-    `sigmoid` and `erf` become arithmetic that vectorizes and is within 2 ULP; it uses `math.fma`
-    if `fma` is set. The rest become one call per lane, which is opaque to LLVM. Either way a
-    function gives the same bits on scalars, vectors and constants.
+    On f32, `exp`, `exp2`, `exp10`, `log`, `log2`, `log10`, `log1p`, `pow`, `sin`, `cos`, `tan`,
+    `sigmoid`, `erf` and the hyperbolic functions and their inverses become arithmetic that
+    vectorizes and is within 2 ULP. So do `tanh` and `sigmoid` on f64, within 3 ULP. It uses
+    `math.fma` if `fma` is set. The rest become one call per lane, which is opaque to LLVM. Either
+    way a function gives the same bits on scalars, vectors and constants.
     """
     rule = functools.partial(_lower_function, symbols.Symbols(module), fma)
     rules = dict.fromkeys([*LIBRARY_FUNCTIONS, "tirx.math"], rule)

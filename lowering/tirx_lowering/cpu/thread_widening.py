@@ -28,7 +28,6 @@ from tirx_lowering.cpu.widening import (
     DIVISIONS,
     Lanes,
     Widener,
-    any_lane,
     has_no_lanes,
     is_lanewise,
 )
@@ -85,7 +84,7 @@ class ThreadWidener(Widener):
             return [] if name != "llvm.fence" else super()._emit(op, mask)
         if name == "tirx.assert" and len(op.operands) == 1:
             fails = self._within(mask, emit.negate(self._vector_of(op.operands[0])))
-            emit.op(name, [emit.negate(any_lane(fails))], (), attributes_of(op))
+            emit.op(name, [emit.negate(emit.any_lane(fails))], (), attributes_of(op))
             return []
         if name == "scf.if":
             return [] if self._emit_for_one_lane(op, mask) else super()._emit(op, mask)
@@ -281,7 +280,7 @@ class ThreadWidener(Widener):
             active = get()
             active = self._within(active, self._emit_block(body_of(op), active)[0])
             set_(active)
-            emit.op("tirx.yield", [any_lane(active)])
+            emit.op("tirx.yield", [emit.any_lane(active)])
         with ir.InsertionPoint(emit.new_block(loop.regions[1])):
             self._emit_block(body_of(op, 1), get())
             emit.op("tirx.yield")

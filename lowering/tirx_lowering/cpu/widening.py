@@ -106,11 +106,6 @@ class Lanes:
         return isinstance(self.stride, int) and self.stride == 0
 
 
-def any_lane(mask: ir.Value) -> ir.Value:
-    kind = {"kind": emit.fixed_attribute("#vector.kind<or>")}
-    return emit.value("vector.reduction", [mask], types.integer(1), kind)
-
-
 def _lane_type(scalar: ir.Type) -> ir.Type:
     return types.integer(64) if isinstance(scalar, ir.IndexType) else scalar
 
@@ -257,7 +252,7 @@ class Widener:
         if all(is_lanewise(name) and name not in DIVISIONS for name in names):
             return self._emit_block(block, mask)
         return emit.if_else(
-            any_lane(mask),
+            emit.any_lane(mask),
             lambda: self._emit_block(block, mask),
             lambda: [emit.constant(type_, 0) for type_ in results],
             results=results,

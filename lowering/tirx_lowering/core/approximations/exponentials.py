@@ -1,4 +1,4 @@
-"""Exponentials, and the S-shaped functions that are built on them."""
+"""Exponentials, and the hyperbolic and S-shaped functions that are built on them."""
 
 import math
 
@@ -13,9 +13,14 @@ from tirx_lowering.core.approximations.number import (
 # The high part is so short that its product with any exponent is exact.
 LN2_HIGH = 22713 / 2**15
 LN2_LOW = math.log(2) - LN2_HIGH
+_WIDE_LN2_LOW = 1.4286068203094173e-06
 
 # (exp(r) - 1 - r) / r^2, for |r| <= ln(2) / 2
 _EXP = (0.49999994, 0.16666521, 0.041668262, 0.008368673, 0.0013820995)
+# The same in float64, as a Taylor series
+_WIDE_EXP = tuple(1 / math.factorial(power) for power in range(2, 14))
+# (sinh(x) - x) / x^3 in powers of x^2, as a Taylor series for |x| <= 1
+_SINH = tuple(1 / math.factorial(power) for power in range(3, 13, 2))
 # (2^r - 1) / r, for |r| <= 1/2
 _EXP2 = (0.6931472, 0.24022648, 0.0555036, 0.009618506, 0.0013390806, 0.00015326461)
 # (tanh(x) - x) / x^3 in powers of x^2, for |x| <= 5/8
@@ -34,7 +39,7 @@ _LOG2_ERFC = (
 )
 
 # At this exponent `_scale` multiplies by zero, so exp(-inf) causes no slow underflow.
-_VANISHING = -254
+_VANISHING, _WIDE_VANISHING = -254, -2046
 
 
 def _power_of_two(exponent: Number) -> Number:
@@ -52,7 +57,18 @@ def _scale(x: Number, exponent: Number) -> Number:
 def _split_by_ln2(x: Number) -> tuple[Number, Number]:
     """The integer k and the small r for which x = k ln(2) + r."""
     whole, exponent = nearest_integer(x, 1 / math.log(2))
-    return exponent, multiply_add(whole, -LN2_LOW, multiply_add(whole, -LN2_HIGH, x))
+    low = LN2_LOW if x.scalar.width == 32 else _WIDE_LN2_LOW
+    return exponent, multiply_add(whole, -low, multiply_add(whole, -LN2_HIGH, x))
+
+
+def _small_expm1(x: Number) -> Number:
+    """exp(x) - 1, for |x| <= ln(2) / 2."""
+    square = x * x
+    if x.scalar.width == 32:
+        return multiply_add(square, polynomial(x, _EXP), x)
+    # Two short chains finish sooner than a long one.
+    even, odd = (polynomial(square, _WIDE_EXP[first::2]) for first in (0, 1))
+    return multiply_add(square, multiply_add(x, odd, even), x)
 
 
 def _split_exp(x: Number) -> tuple[Number, Number]:
@@ -90,9 +106,10 @@ def exp10(x: Number) -> Number:
 
 def sigmoid(x: Number) -> Number:
     """With x = k ln(2) + r, this is 2^k / (2^k + exp(-r))."""
-    exponent, rest = _split_by_ln2(x.at_least(_VANISHING * math.log(2)).at_most(17.5))
+    vanishing, saturated = (_VANISHING, 17.5) if x.scalar.width == 32 else (_WIDE_VANISHING, 38)
+    exponent, rest = _split_by_ln2(x.at_least(vanishing * math.log(2)).at_most(saturated))
     power = _scale(x.constant(1), exponent)
-    exp_minus_one = multiply_add(rest * rest, polynomial(-rest, _EXP), -rest)
+    exp_minus_one = _small_expm1(-rest)
     # The denominator is summed so that it rounds only once.
     head = power + 1
     return power / (head + (exp_minus_one + (power - (head - 1))))
@@ -105,6 +122,36 @@ def tanh(x: Number) -> Number:
     mantissa, exponent = _split_exp(size + size)
     near_one = 1 - 2 / multiply_add(mantissa, _power_of_two(exponent), 1)
     return select(size < 0.625, near_zero, near_one).with_sign_of(x)
+
+
+def wide_tanh(x: Number) -> Number:
+    """For float64: m / (m + 2), or 1 - 2 / (m + 2), where m = exp(2x) - 1."""
+    exponent, rest = _split_by_ln2(abs(x).at_most(20) * 2)
+    power = _power_of_two(exponent)
+    grown = multiply_add(_small_expm1(rest), power, power - 1)
+    total = grown + 2
+    is_small = grown < 2
+    quotient = select(is_small, grown, 2) / total
+    # What the sum lost to rounding, over the sum, corrects the quotient.
+    lost = (grown - (total - 2)) * (0.5 - 0.5 * quotient)
+    return select(is_small, multiply_add(-quotient, lost, quotient), 1 - quotient).with_sign_of(x)
+
+
+def _half_exp(size: Number) -> Number:
+    mantissa, exponent = _split_exp(size.at_most(90))
+    return _scale(mantissa, exponent - 1)
+
+
+def sinh(x: Number) -> Number:
+    size = abs(x)
+    near_zero = multiply_add(size * size * size, polynomial(size * size, _SINH), size)
+    half = _half_exp(size)
+    return select(size < 1, near_zero, half - 0.25 / half).with_sign_of(x)
+
+
+def cosh(x: Number) -> Number:
+    half = _half_exp(abs(x))
+    return half + 0.25 / half
 
 
 def erf(x: Number) -> Number:

@@ -1,4 +1,4 @@
-"""Logarithms, and `pow`."""
+"""Logarithms, the inverse hyperbolic functions, and `pow`."""
 
 import math
 
@@ -43,6 +43,8 @@ _WIDE_LOG2 = (
     0.4116721174685026,
     0.34074029967571334,
 )
+# Below this, asinh(x) and atanh(x) round to x.
+_NEARLY_ZERO = 2.0**-13
 
 
 def _split_normal(x: Number) -> tuple[Number, Number]:
@@ -69,8 +71,9 @@ def _natural_log(exponent: Number, fraction: Number, low_part: Number) -> Number
     return multiply_add(exponent, LN2_HIGH, fraction + tail)
 
 
-def _log2_as_float64(x: Number) -> Number:
-    exponent, fraction = _split_normal(x.widened())
+def _wide_log2(x: Number) -> Number:
+    """Of a float64, to a few more bits than a float32 holds."""
+    exponent, fraction = _split_normal(x)
     ratio = fraction / (fraction + 2)
     return multiply_add(ratio, polynomial(ratio * ratio, _WIDE_LOG2), exponent)
 
@@ -96,7 +99,28 @@ def log2(x: Number) -> Number:
 
 def log10(x: Number) -> Number:
     """Through float64, so that powers of ten give whole numbers."""
-    return _with_special_values(x, (_log2_as_float64(x) * math.log10(2)).narrowed())
+    return _with_special_values(x, (_wide_log2(x.widened()) * math.log10(2)).narrowed())
+
+
+def asinh(x: Number) -> Number:
+    size = abs(x).widened()
+    root = multiply_add(size, size, 1).square_root()
+    result = (_wide_log2(size + root) * math.log(2)).narrowed().with_sign_of(x)
+    return select((abs(x) > _NEARLY_ZERO) & (abs(x) < math.inf), result, x)
+
+
+def acosh(x: Number) -> Number:
+    wide = x.widened()
+    root = multiply_add(wide, wide, -1).square_root()
+    result = (_wide_log2(wide + root) * math.log(2)).narrowed()
+    return select(x < 1, math.nan, select(x < math.inf, result, x))
+
+
+def atanh(x: Number) -> Number:
+    wide = x.widened()
+    result = (_wide_log2((1 + wide) / (1 - wide)) * (math.log(2) / 2)).narrowed()
+    beyond = select(abs(x) > 1, math.nan, x * math.inf)
+    return select(abs(x) > _NEARLY_ZERO, select(abs(x) < 1, result, beyond), x)
 
 
 def _is_whole(x: Number) -> Number:
@@ -105,7 +129,7 @@ def _is_whole(x: Number) -> Number:
 
 def power(x: Number, y: Number) -> Number:
     size = abs(x)
-    magnitude = exp2_of_float64(_log2_as_float64(size) * y.widened())
+    magnitude = exp2_of_float64(_wide_log2(size.widened()) * y.widened())
 
     def in_general() -> Number:
         at_limit = select(size.equals(0) ^ (y < 0), 0, size.constant(math.inf))

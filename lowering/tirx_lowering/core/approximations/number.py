@@ -91,6 +91,9 @@ class Number:
     def truncated(self) -> "Number":
         return self.holding(emit.math("trunc", self.value))
 
+    def square_root(self) -> "Number":
+        return self.holding(emit.math("sqrt", self.value))
+
     def with_sign_of(self, other: "Number") -> "Number":
         return self.holding(emit.math("copysign", self.value, other.value))
 
@@ -114,12 +117,8 @@ def select_rarely(condition: Number, build_chosen: Callable[[], Number], usual: 
 
     The branch holds no call, so LLVM can flatten it to vectorize a loop.
     """
-    any_lane = condition.value
-    if isinstance(any_lane.type, ir.VectorType):
-        kind = {"kind": emit.fixed_attribute("#vector.kind<or>")}
-        any_lane = emit.value("vector.reduction", [any_lane], types.integer(1), kind)
     (result,) = emit.if_else(
-        any_lane,
+        emit.any_lane(condition.value),
         lambda: [select(condition, build_chosen(), usual).value],
         lambda: [usual.value],
         results=[usual.value.type],

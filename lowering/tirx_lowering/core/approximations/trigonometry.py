@@ -1,4 +1,8 @@
-"""Sine and cosine. The angle is reduced in float64, and counted in half turns: x / pi."""
+"""Sine, cosine and tangent. The angle is reduced in float64, and counted in half turns: x / pi."""
+
+import functools
+import math
+from collections.abc import Callable
 
 from tirx_lowering.core.approximations.number import (
     Number,
@@ -15,6 +19,8 @@ _SINE = (
     -0.598225516455859,
     0.07752373807036686,
 )
+# The Padé approximant of order 5/4 to tan(a) / a, in powers of a^2
+_TANGENT_ABOVE, _TANGENT_BELOW = (945, -105, 1), (945, -420, 15)
 
 _INVERSE_PI = 0x517CC1B727220A94FE13ABE8FA9A6EE06DB14ACC9E21C820FF
 _INVERSE_PI_BITS = 200
@@ -42,6 +48,17 @@ def _sine_of_half_turns(head: Number, tail: Number, phase: float) -> Number:
     return (sine.to_bits() ^ (count << 63)).from_bits().narrowed()
 
 
+def _tangent_of_half_turns(head: Number, tail: Number) -> Number:
+    quarters, count = nearest_integer(head, 2)
+    angle = (head - quarters * 0.5 + tail) * math.pi
+    above = (angle * polynomial(angle * angle, _TANGENT_ABOVE)).to_bits()
+    below = polynomial(angle * angle, _TANGENT_BELOW).to_bits()
+    # An odd quarter turn gives -1 / tan. Swapping by bits needs no unpredictable branch.
+    sign = count << 63
+    swap = (above ^ below) & (sign >> 63)
+    return ((above ^ swap ^ sign).from_bits() / (below ^ swap).from_bits()).narrowed()
+
+
 def _large_half_turns(x: Number) -> tuple[Number, Number]:
     """x / pi less whole turns, as a head and a tail that hold about 90 bits after the point."""
     head = tail = x.constant(0)
@@ -54,19 +71,23 @@ def _large_half_turns(x: Number) -> tuple[Number, Number]:
     return head * 2, tail * 2
 
 
-def _sine(x: Number, phase: float) -> Number:
+def _in_half_turns(function: Callable[[Number, Number], Number], x: Number) -> Number:
     wide = x.widened()
     high, low = _pieces_of_inverse_pi(2)
     return select_rarely(
         abs(x) >= _LARGE,
-        lambda: _sine_of_half_turns(*_large_half_turns(wide), phase),
-        _sine_of_half_turns(wide * high, wide * low, phase),
+        lambda: function(*_large_half_turns(wide)),
+        function(wide * high, wide * low),
     )
 
 
 def sin(x: Number) -> Number:
-    return _sine(x, 0)
+    return _in_half_turns(functools.partial(_sine_of_half_turns, phase=0), x)
 
 
 def cos(x: Number) -> Number:
-    return _sine(x, 0.5)
+    return _in_half_turns(functools.partial(_sine_of_half_turns, phase=0.5), x)
+
+
+def tan(x: Number) -> Number:
+    return _in_half_turns(_tangent_of_half_turns, x)

@@ -21,9 +21,15 @@ from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
 _MAX_SKIPPED_STRIDE = 4
+_MAX_SKIPPED_BYTES = 16
+_MIN_TESTED_LANES = 8
+_CASTS = ("arith.extsi", "arith.extui", "arith.trunci")
+_CLAMPS = ("arith.minsi", "arith.maxsi")
+_QUOTIENTS = ("arith.divui", "arith.floordivsi")
+_REMAINDERS = ("arith.remui", "tirx.floormod")
 _INDEX_ARITHMETIC = (
-    *("arith.addi", "arith.subi", "arith.muli", "arith.extsi", "arith.extui", "arith.trunci"),
-    *("arith.divui", "arith.remui", "arith.floordivsi", "tirx.floormod"),
+    *("arith.addi", "arith.subi", "arith.muli"),
+    *(*_CASTS, *_CLAMPS, *_QUOTIENTS, *_REMAINDERS),
 )
 
 
@@ -65,6 +71,27 @@ def _is_counted(vector: ir.Value, depth: int = 8) -> bool:
         return True
     op = producer(vector, *_INDEX_ARITHMETIC)
     return op is not None and depth > 0 and all(_is_counted(v, depth - 1) for v in op.operands)
+
+
+def _usual_stride(vector: ir.Value, depth: int = 12) -> int | None:
+    """A guess at the stride of indices, in the vectors that meet no clamp and no wrap of a `%`."""
+    if ramp := as_ramp(vector):
+        return ramp[1] if isinstance(ramp[1], int) else None
+    if (op := producer(vector, *_INDEX_ARITHMETIC)) is None or depth == 0:
+        return None
+    strides = [s for v in op.operands if (s := _usual_stride(v, depth - 1)) is not None]
+    if len(strides) < len(op.operands):
+        return None
+    name, known = name_of(op), constant_integer(op.operands[-1])
+    if name in (*_CASTS, *_CLAMPS, "arith.addi") or not any(strides):
+        return sum(strides)
+    if name == "arith.subi":
+        return strides[0] - strides[1]
+    if name == "arith.muli":
+        return None if known is None else strides[0] * known
+    if strides[1] or (known is not None and known < 2 * types.lanes(vector.type)):
+        return None
+    return strides[0] if name in _REMAINDERS else 0
 
 
 def _compute_lane(vector: ir.Value, lane: int) -> ir.Value:
@@ -171,14 +198,47 @@ def _masked_scattered(access: Access, start: ir.Value, offsets: ir.Value) -> lis
 
 
 def _load_skipping(access: Access, start: ir.Value, stride: int) -> list[ir.Value]:
-    """One load of all that lies between the first lane and the last, and a shuffle."""
-    result = access.value_type
+    """Loads of all that lies between the first lane and the last, and a shuffle.
+
+    LLVM takes a load of an odd length apart, so two of a power of two overlap to cover it.
+    """
+    result, size = access.value_type, element_bytes(access.tensor.type)
     offsets = [lane * stride for lane in range(types.lanes(result))]
-    lowest = emit.offset_pointer(start, min(offsets) * element_bytes(access.tensor.type))
-    span = load_at(
-        lowest, ir.VectorType.get([max(offsets) - min(offsets) + 1], result.element_type)
-    )
-    return [emit.shuffle(span, span, [offset - min(offsets) for offset in offsets])]
+    lowest, span = min(offsets), max(offsets) - min(offsets) + 1
+    length = 1 << span.bit_length() - 1
+    window = ir.VectorType.get([length], result.element_type)
+    front = back = load_at(emit.offset_pointer(start, lowest * size), window)
+    if span > length:
+        back = load_at(emit.offset_pointer(start, (lowest + span - length) * size), window)
+    places = [offset - lowest for offset in offsets]
+    picks = [place if place < length else place + 2 * length - span for place in places]
+    return [emit.shuffle(front, back, picks)]
+
+
+def _at_any_indices(access: Access, start: ir.Value, spacing: Number) -> list[ir.Value]:
+    """An unmasked access whose last index is no ramp."""
+    last = access.indices[-1]
+    lanes = types.lanes(last.type)
+    pick = _compute_lane if _is_counted(last) else emit.extract
+
+    def separately() -> list[ir.Value]:
+        picked = [emit.to_index(pick(last, lane)) for lane in range(lanes)]
+        return _lane_by_lane(access, start, [multiply(index, spacing) for index in picked])
+
+    is_dense = isinstance(spacing, int) and spacing == access.element_lanes == 1
+    if not is_dense or lanes < _MIN_TESTED_LANES or _usual_stride(last) != 1:
+        return separately()
+    first = pick(last, 0)
+
+    def together() -> list[ir.Value]:
+        size, scalar = element_bytes(access.tensor.type), access.tensor.type.element_type
+        pointer = emit.offset_pointer(start, multiply(emit.to_index(first), size))
+        return _contiguous(access, _memref_from(pointer, scalar, lanes), [0])
+
+    steps = emit.constant_vector(last.type, range(lanes))
+    strays = emit.compare("ne", last, emit.arith("addi", emit.broadcast(first, lanes), steps))
+    results = [access.value_type] if access.stored is None else []
+    return emit.if_else(emit.any_lane(strays), separately, together, results=results)
 
 
 def _lower_access(op: ir.OpView) -> list[ir.Value]:
@@ -195,9 +255,7 @@ def _lower_access(op: ir.OpView) -> list[ir.Value]:
     if (ramp := as_ramp(last)) is None:
         start = element_pointer(tensor, leading)
         if access.mask is None:
-            pick = _compute_lane if _is_counted(last) else emit.extract
-            picked = [emit.to_index(pick(last, lane)) for lane in range(lanes)]
-            return _lane_by_lane(access, start, [multiply(index, spacing) for index in picked])
+            return _at_any_indices(access, start, spacing)
         offsets = last
         if not isinstance(spacing, int) or spacing != 1:
             offsets = emit.arith(
@@ -216,12 +274,8 @@ def _lower_access(op: ir.OpView) -> list[ir.Value]:
         offsets_type = types.with_lanes(types.integer(64), lanes)
         offsets = emit.value("tirx.ramp", [emit.word(0), emit.to_word(stride)], offsets_type)
         return _masked_scattered(access, start, offsets)
-    if (
-        access.stored is None
-        and each == 1
-        and known is not None
-        and abs(known) <= _MAX_SKIPPED_STRIDE
-    ):
+    reach = max(_MAX_SKIPPED_STRIDE, _MAX_SKIPPED_BYTES // element_bytes(tensor.type))
+    if access.stored is None and each == 1 and known is not None and abs(known) <= reach:
         return _load_skipping(access, start, known)
     if access.stored is not None and each == 1 and known == -1:
         lowest = emit.offset_pointer(start, (1 - lanes) * element_bytes(tensor.type))
@@ -235,7 +289,7 @@ def lower_accesses(module: ir.OpView) -> None:
     """Lower loads and stores, masked or not.
 
     Consecutive lanes become one vector access with element alignment. A load with a small constant
-    stride becomes one wide load and a shuffle. Other masked accesses gather or scatter, and the
-    rest go lane by lane.
+    stride becomes two wide loads and a shuffle. Other masked accesses gather or scatter, and the
+    rest go lane by lane, unless a test finds that clamped or wrapped indices are consecutive.
     """
     apply_rules(module, dict.fromkeys(LOADS + STORES, _lower_access))

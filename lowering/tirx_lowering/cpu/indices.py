@@ -11,6 +11,7 @@ from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import body_of, constant_integer, descendants, find, name_of
 from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import replace
 
 _MAX_DEPTH = 48
 # Whether each op reads its first operand as signed.
@@ -178,15 +179,34 @@ def _linearize(loop: ir.OpView) -> None:
                 access.operands[position] = emit.to_index(_build(form))
 
 
+def _drop_sign_corrections(loop: ir.OpView) -> None:
+    """Once threads share a loop, LLVM no longer knows that its variable is not negative."""
+    ranges = RangeAnalysis()
+    unsigned = {"arith.floordivsi": "divui", "tirx.floormod": "remui"}
+    divisions = [
+        op
+        for op in find(loop, *unsigned)
+        if isinstance(op.result.type, ir.IntegerType)
+        and all(ranges.of(operand, True)[0] >= 0 for operand in op.operands)
+    ]
+    for op in divisions:
+        with ir.InsertionPoint(op), op.location:
+            replace(op, [emit.arith(unsigned[name_of(op)], *op.operands)])
+
+
 @register_pass("tirx-linearize-indices", opt_level=1, nestable=True)
 def linearize_indices(module: ir.OpView) -> None:
     """In vectorized loops, rewrite indices as a base plus a multiple of the variable.
 
     Loop bounds show where unsigned or narrow arithmetic cannot wrap, and where `//` or `%` by a
-    constant has one quotient for the whole loop, as in `(b * 8 + v) // 64` for `v < 8`.
+    constant has one quotient for the whole loop, as in `(b * 8 + v) // 64` for `v < 8`. In parallel
+    loops, `//` and `%` of numbers that cannot be negative become unsigned.
     """
     for loop in find(module, "tirx.for"):
         if is_loop_of_kind(loop, "vectorized"):
             with loop.location:
                 _count_in_words(loop)
             _linearize(loop)
+    for loop in find(module, "tirx.for"):
+        if is_loop_of_kind(loop, "parallel"):
+            _drop_sign_corrections(loop)

@@ -48,10 +48,27 @@ func.func @a_vector_element_is_one_access(%quads: memref<8x4xf32>, %i: index) {
   return
 }
 
-// CHECK-LABEL: func.func @a_small_stride_is_one_load_and_a_shuffle
-// CHECK:       %[[SPAN:.+]] = llvm.load {{.*}} -> vector<7xf32>
-// CHECK-NEXT:  vector.shuffle %[[SPAN]], %[[SPAN]] [0, 2, 4, 6]
-func.func @a_small_stride_is_one_load_and_a_shuffle(%n: i32, %A: memref<16xf32>) {
+// CHECK-LABEL: func.func @clamped_indices_are_tested_for_being_consecutive
+// CHECK:       %[[STRAYS:.+]] = vector.reduction <or>
+// CHECK-NEXT:  scf.if %[[STRAYS]]
+// CHECK-COUNT-8: llvm.load {{.*}} -> f32
+// CHECK:       } else {
+// CHECK:       vector.load
+func.func @clamped_indices_are_tested_for_being_consecutive(%n: i32, %A: memref<64xf32>) {
+  %c1_i32 = arith.constant 1 : i32
+  %zeros = arith.constant dense<0> : vector<8xi32>
+  %ramp = "tirx.ramp"(%n, %c1_i32) : (i32, i32) -> vector<8xi32>
+  %clamped = arith.maxsi %ramp, %zeros : vector<8xi32>
+  %r = "tirx.load"(%A, %clamped) : (memref<64xf32>, vector<8xi32>) -> vector<8xf32>
+  return
+}
+
+// CHECK-LABEL: func.func @a_small_stride_is_two_loads_and_a_shuffle
+// CHECK:       %[[FRONT:.+]] = llvm.load {{.*}} -> vector<4xf32>
+// CHECK:       arith.constant 12 : i64
+// CHECK:       %[[BACK:.+]] = llvm.load {{.*}} -> vector<4xf32>
+// CHECK-NEXT:  vector.shuffle %[[FRONT]], %[[BACK]] [0, 2, 5, 7]
+func.func @a_small_stride_is_two_loads_and_a_shuffle(%n: i32, %A: memref<16xf32>) {
   %c2_i32 = arith.constant 2 : i32
   %ramp = "tirx.ramp"(%n, %c2_i32) : (i32, i32) -> vector<4xi32>
   %r = "tirx.load"(%A, %ramp) : (memref<16xf32>, vector<4xi32>) -> vector<4xf32>

@@ -106,7 +106,7 @@ CASES = {
         "for i, j in T.grid(9, 70):\n  for k in range(8):\n    A[i + 8, j] += Y[k] * Y[j]",
     ),
     "a sum of exponentials along rows": (None, sums("T.exp(A[i, k])")),
-    "a sum of library calls": (None, sums("T.tan(A[k, i])")),
+    "a sum of library calls": (None, sums("T.atan(A[k, i])")),
     "a scalar that is not carried": (
         None,
         """
@@ -156,9 +156,9 @@ def test_a_sum_of_no_steps_neither_divides_nor_loads(place):
 
 
 @pytest.mark.parametrize(("place", "is_kept"), [("i, k", True), ("k, i", False)])
-def test_only_the_maximum_of_a_row_is_left_for_llvm_to_vectorise(place, is_kept):
+def test_only_the_maximum_of_a_row_is_taken_on_integers(place, is_kept):
     program = kernel(f"for i, k in T.grid({N}, {N}):\n  Y[i] = T.max(Y[i], A[{place}])")
-    assert ("arith.maximumf" in interleaved(program)) == is_kept
+    assert ("arith.maxsi" in interleaved(program)) == is_kept
     a, y = tensors()
     a[5, 9] = np.nan
     expected = np.maximum(y, a.max(axis=1 if is_kept else 0))

@@ -168,9 +168,10 @@ class LaneDependences:
             for first, second in itertools.combinations(by_tensor, 2)
             if (first in written or second in written) and may_alias(first, second)
         ]
-        return pairs if all(self._can_test(*pair) for pair in pairs) else None
+        return pairs if all(self.can_test(*pair) for pair in pairs) else None
 
-    def _can_test(self, first: ir.Value, second: ir.Value) -> bool:
+    def can_test(self, first: ir.Value, second: ir.Value) -> bool:
+        """Whether a test before the loop could find that two tensors do not overlap."""
         outside = not is_defined_in(first, self._loop) and not is_defined_in(second, self._loop)
         whole = {root_of(first), root_of(second)}
         return outside and not (len(whole) == 1 and whole <= {first, second})

@@ -3,9 +3,9 @@
 import math
 
 from tirx_dialect import emit, types
-from tirx_dialect.analysis.reductions import running_extremum
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import constant_integer, find, name_of, producer
+from tirx_lowering.core.extrema import take_extrema_in_integers
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
@@ -91,13 +91,12 @@ def expand_min_max(module: ir.OpView) -> None:
     """Write float min and max with comparisons: NaN still wins, but -0 and +0 count as equal.
 
     On x86 this takes one to three instructions, where ordering the zeros as well takes six.
-    The extremum of a long row stays as it is, because LLVM vectorises only that form.
+    The extremum of a long row is taken on integers of the same order, which LLVM vectorises.
     """
     names = ("arith.minimumf", "arith.maximumf")
-    loops = find(module, "tirx.for") if find(module, *names) else []
-    kept = {op for loop in loops if (op := running_extremum(loop)) is not None}
-    rules = dict.fromkeys(names, lambda op: None if op in kept else _expand_min_max(op))
-    apply_rules(module, rules)
+    for loop in find(module, "tirx.for") if find(module, *names) else []:
+        take_extrema_in_integers(loop)
+    apply_rules(module, dict.fromkeys(names, _expand_min_max))
 
 
 @register_pass("tirx-lower-arithmetic", nestable=True)

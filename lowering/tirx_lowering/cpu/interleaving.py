@@ -18,7 +18,6 @@ from tirx_dialect.analysis.reductions import (
     MIN_LONG_STEPS,
     count_of,
     loops_of_one_result,
-    running_extremum,
     running_stores,
 )
 from tirx_dialect.bindings import ir
@@ -77,7 +76,7 @@ def _chains(loop: ir.OpView, vector_bits: int) -> int:
     if not is_loop_of_kind(loop, "serial") or not all(map(_is_spread_out, find(loop, "tirx.for"))):
         return 0
     total = 0
-    for store in [] if running_extremum(loop) is not None else running_stores(loop):
+    for store in running_stores(loop):
         stored = Access.of(store).value_type
         bits, copies = types.bit_width(types.element(stored)) * types.lanes(stored), 1
         for spread in filter(_is_spread_out, _between(store, loop)):

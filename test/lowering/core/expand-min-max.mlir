@@ -29,3 +29,27 @@ func.func @the_forms_that_drop_nan_stay(%x: f32, %y: f32) -> f32 {
   %least = arith.minnumf %x, %y : f32
   return %least : f32
 }
+
+// CHECK-LABEL: func.func @the_maximum_of_a_long_row_is_taken_on_integers
+// CHECK:       %[[CELL:.+]] = "tirx.alloc"() {{.*}}memref<1xi32>
+// CHECK:       "tirx.for"
+// CHECK:       %[[BEST:.+]] = arith.maxsi
+// CHECK-NEXT:  "tirx.store"(%[[CELL]], %[[BEST]],
+// CHECK:       %[[PEAK:.+]] = arith.bitcast {{.*}} : i32 to f32
+// CHECK:       "tirx.store"({{.*}}, %[[PEAK]],
+func.func @the_maximum_of_a_long_row_is_taken_on_integers(%X: memref<?xf32>, %n: i32) {
+  %peak = "tirx.alloc"() : () -> memref<1xf32>
+  %c0 = arith.constant 0 : index
+  %c0_i32 = arith.constant 0 : i32
+  %c1_i32 = arith.constant 1 : i32
+  "tirx.for"(%c0_i32, %n, %c1_i32) ({
+  ^bb0(%j: i32):
+    %at = arith.index_cast %j : i32 to index
+    %x = "tirx.load"(%X, %at) : (memref<?xf32>, index) -> f32
+    %old = "tirx.load"(%peak, %c0) : (memref<1xf32>, index) -> f32
+    %new = arith.maximumf %old, %x : f32
+    "tirx.store"(%peak, %new, %c0) : (memref<1xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial"} : (i32, i32, i32) -> ()
+  return
+}

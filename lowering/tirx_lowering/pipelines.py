@@ -20,6 +20,7 @@ from tirx_lowering.cpu import (
     interleaving,
     masked_stores,
     parallel,
+    staging,
     thread_widening,
     unroll,
     vectorize,
@@ -65,6 +66,7 @@ PASS_MODULES = (
         indices,
         interleaving,
         masked_stores,
+        staging,
         bfloat16,
         entries,
         linkage,
@@ -140,6 +142,7 @@ def to_core(
         *_linearize_indices(optimise),
         f"tirx-interleave-reductions{{vector-bits={vector_bits}}}",
         f"tirx-vectorize-threads{{only-warps={not optimise}}}",
+        "tirx-stage-functions",
         f"tirx-vectorize{{vector-bits={vector_bits}}}",
         *_lower_tirx_ops(fma),
     ]

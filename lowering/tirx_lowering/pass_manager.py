@@ -16,6 +16,7 @@ from tirx_lowering.pass_context import PassContext, unknown_pass
 from tirx_lowering.pipeline_text import Element, anchor_of, elements
 from tirx_lowering.registry import REGISTERED as REGISTERED
 from tirx_lowering.registry import PipelineError, Registered
+from tirx_lowering.transforms.callees import call_directly
 
 MODULE, ANY = "builtin.module", "any"
 _MAX_NESTING = 64
@@ -165,6 +166,8 @@ class Pipeline:
             problem = f"can't run '{self.root.anchor}' pass manager on '{name_of(op)}' op"
             raise CompileError.at(op.location, problem)
         with in_context():
+            if any(step.function is not None for step in self.root.passes()):
+                call_directly(op)
             self._run_nest(self.root, op)
 
     def _run_nest(self, nest: Nest, op: ir.OpView) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context, shared_context
 from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
+from tirx_lowering.transforms.callees import name_callees_first
 from tirx_mlir.importer.nodes import Node, identity, kind
 from tirx_mlir.importer.program import PROGRAM_KINDS, import_program
 from tirx_mlir.importer.saved_json import MalformedGraphError, read_graph
@@ -114,6 +115,7 @@ def _import(program: Node, origin: str, strict: bool) -> ir.Module:
     with in_context(), mlir_errors_as_compile_errors():
         module = import_program(program, strict=strict)
         module.operation.verify()
+        name_callees_first(module.operation.opview)
         return module
 
 

@@ -27,6 +27,7 @@ IMPORTED = [
     "gpu_cases/matmul_mma",
     "gpu_cases/scan_dynamic_shared",
     "plain/collatz",
+    "plain/gelu",
     "tuned/jacobi_team",
     "tuned/transpose_shuffle",
 ]

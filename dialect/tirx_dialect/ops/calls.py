@@ -11,7 +11,7 @@ from tirx_dialect.tirx import InvalidOpError, TirxOp, check_choice, check_text, 
 from tirx_dialect.traversal import body_of, name_of, producer, terminator
 
 EFFECTS = ("annotation", "pure", "read_state", "update_state")
-CALLS = ("func.call", "llvm.call_intrinsic")
+CALLS = ("func.call", "func.call_indirect", "llvm.call_intrinsic")
 _CONSTANTS = ("arith.constant", "llvm.mlir.constant", "llvm.mlir.zero", "ub.poison")
 
 
@@ -38,9 +38,9 @@ def _passes_on(call: ir.OpView, end: ir.OpView) -> bool:
 class CallOp(TirxOp, name="call", traits=[EffectFromAttribute]):
     """Gives a call an effect kind: `annotation`, `pure`, `read_state` or `update_state`.
 
-    The body is one `func.call` or `llvm.call_intrinsic`, whose results it yields. A call
-    outside this op updates state. Passes may merge or drop the other kinds. An annotation is not
-    called at all: it gives its first operand.
+    The body is one call, of the `func` dialect or of an LLVM intrinsic, whose results it yields. A
+    call outside this op updates state. Passes may merge or drop the other kinds. An annotation is
+    not called at all: it gives its first operand.
 
     A `func.func` with no body is an extern C function. Its `tirx.symbol` attribute, if it has one,
     is the name to link to. When a function of the module fails, so does its caller.
@@ -60,7 +60,8 @@ class CallOp(TirxOp, name="call", traits=[EffectFromAttribute]):
         if not wraps_call or not _passes_on(call, terminator(body)):
             raise InvalidOpError("expects a body of one call, whose results it yields")
         if self.attributes["effect"].value == "annotation":
-            passed_on = [operand.type for operand in call.operands][: len(call.results)]
+            arguments = list(call.operands)[name_of(call) == "func.call_indirect" :]
+            passed_on = [argument.type for argument in arguments][: len(call.results)]
             check_types("an annotation's results", self.results.types, passed_on)
 
 

@@ -72,6 +72,10 @@ class Library(Mapping[str, Callable[..., Any]]):
     def __len__(self) -> int:
         return len(self.signatures)
 
+    def __getstate__(self) -> dict[str, object]:
+        """Loaded functions belong to this process, so a copy loads its own."""
+        return {**vars(self), "_functions": {}}
+
     def __repr__(self) -> str:
         listed = "; ".join(dict.fromkeys(map(str, self.signatures.values())))
         return f"<Library for {self._target.name}: {listed}>"

@@ -1,7 +1,9 @@
 """The thread pool, and the life of loaded code. Each forked child starts a pool of its own."""
 
+import ctypes
 import gc
 import os
+import pickle
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -146,6 +148,24 @@ def test_a_failure_in_a_team_frees_the_workers_at_its_barrier(library, threads):
                 check_team(library)
 
     in_fork(child, threads)
+
+
+def test_an_error_left_over_from_earlier_does_not_replace_a_teams_own(library):
+    def child():
+        x = np.zeros(20, np.int32)
+        x[-1] = -1
+        # Other users of TVM-FFI, TVM's script parser for one, leave errors that nobody collects.
+        ctypes.CDLL(None).TVMFFIErrorSetRaisedFromCStr(b"KeyError", b"left over")
+        with pytest.raises(RuntimeError, match="negative"):
+            library["team"](x, np.zeros_like(x))
+
+    in_fork(child, 2)
+
+
+def test_a_library_that_was_called_can_be_pickled():
+    library = tirx_mlir.compile(Module["nested"])
+    check_nested(library)
+    check_nested(pickle.loads(pickle.dumps(library)))
 
 
 @each_pool_size

@@ -262,15 +262,20 @@ def team_size(code: Code, job: Word) -> Word:
 
 
 @routine(names.TEAM_BARRIER)
-def team_barrier(code: Code, job: Word) -> Word:
+def team_barrier(code: Code, job: Word) -> int:
     """Nonzero if a worker has failed, and so will never arrive."""
     code.return_if(job[_Job.WORKERS].equals(1))
     passed, arrived = job.at(_Job.BARRIERS_PASSED), job.at(_Job.ARRIVED)
     before = passed.atomic_load()
-    code.return_if(_has_failed(job), FAILED)
-    with code.if_(arrived.atomic("add", 1).equals(job[_Job.WORKERS] - 1)):
-        arrived.atomic("exchange", 0)
-        passed.atomic("add", 1)
-        code.call(notify, _progress(code))
-    code.call(wait_while, passed, before, _progress(code))
-    return _has_failed(job)
+    with code.if_(_has_failed(job).equals(0)):
+        with code.if_(arrived.atomic("add", 1).equals(job[_Job.WORKERS] - 1)):
+            arrived.atomic("exchange", 0)
+            passed.atomic("add", 1)
+            code.call(notify, _progress(code))
+        code.call(wait_while, passed, before, _progress(code))
+    code.return_if(_has_failed(job).equals(0))
+    # This worker has no error of its own, so one that others left in its thread must not be taken.
+    left_over = code.scratch(1)
+    code.call("TVMFFIErrorMoveFromRaised", left_over)
+    code.call("TVMFFIObjectDecRef", left_over[0])
+    return FAILED

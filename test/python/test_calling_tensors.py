@@ -110,6 +110,7 @@ def read_only(array):
         (np.zeros((2, 3), ml_dtypes.bfloat16), TypeError, "has the dtype bfloat16 but must be"),
         (np.zeros((2, 3), ">f4"), TypeError, "has the dtype >f4 but must be"),
         (np.zeros((2, 3), object), TypeError, "has the dtype object but must be"),
+        (np.zeros((2, 3), np.complex64), TypeError, "has the dtype (unknown to TVM) but must be"),
         (floats(6), ValueError, "has rank 1 instead of 2"),
         (floats(2, 4), ValueError, "has shape[1] = 4 instead of 3"),
         (floats(5, 3), ValueError, "has shape[0] = 5 instead of 2"),

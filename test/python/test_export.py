@@ -117,7 +117,9 @@ def test_code_for_arm_compiles_but_refuses_to_run_or_to_link_for_x86(tmp_path, m
         library.export(tmp_path / "roots.so")
 
 
-@pytest.mark.parametrize("target", ["cpu:pentium9", "cpu:i386", "cpu:help", "cpu:", "cpu:a b", "x"])
+@pytest.mark.parametrize(
+    "target", ["cpu:pentium9", "cpu:i386", "cpu:help", "cpu:", "cpu:a b", "x", None]
+)
 def test_an_unknown_target_is_refused_quietly(target, capfd):
     with pytest.raises(ValueError, match=r"unknown target|knows no 64-bit"):
         tirx_mlir.compile(roots, target=target)

@@ -118,7 +118,7 @@ def _cuda(architecture: str) -> Target:
 
 def resolve(name: str) -> Target:
     """The target for `cpu` (this machine, with its features), `cpu:<name>` or `cuda[:<arch>]`."""
-    kind, has_cpu, cpu = name.partition(":")
+    kind, has_cpu, cpu = str(name).partition(":")
     if kind == "cuda":
         return _cuda(cpu if has_cpu else architectures.DEFAULT)
     if kind != "cpu" or (has_cpu and not re.fullmatch(r"[\w.+-]+", cpu, re.ASCII)):

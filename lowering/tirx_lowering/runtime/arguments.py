@@ -39,9 +39,10 @@ def _refuse_type(code: Code, record: Word, text: Word, type_index: Word) -> None
 @routine()
 def refuse_dtype(code: Code, record: Word, text: Word, dtype_address: Word) -> int:
     spelled = code.scratch(2)
-    spelled[0] = 0
-    code.return_if(code.call("TVMFFIDataTypeToString", dtype_address, spelled).as_c_int(), FAILED)
-    characters = code.variable(spelled + ffi.ANY_PAYLOAD)
+    spelled[0], spelled[1] = 0, 0
+    unknown = code.call("TVMFFIDataTypeToString", dtype_address, spelled).as_c_int()
+    in_place = spelled + ffi.ANY_PAYLOAD
+    characters = code.variable(choose(unknown, code.text("(unknown to TVM)"), in_place))
     owner = choose(spelled.load_int32().equals(TypeIndex.SMALL_STRING), 0, spelled[1])
     with code.if_(owner):
         characters.set((owner + ffi.OBJECT_HEADER_BYTES)[0])

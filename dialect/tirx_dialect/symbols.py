@@ -8,10 +8,6 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import as_dict, attribute_value, body_of, enclosing, name_of
 
 
-def module_of(op: ir.OpView) -> ir.OpView:
-    return op if name_of(op) == "builtin.module" else enclosing(op, "builtin.module")
-
-
 def function_of(op: ir.OpView) -> ir.OpView:
     if (function := enclosing(op, "func.func")) is None:
         raise CompileError.at(op.location, "this code must be inside a 'func.func'")

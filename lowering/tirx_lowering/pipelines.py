@@ -50,11 +50,11 @@ from tirx_lowering.prepare import (
     upstream_ops,
 )
 from tirx_lowering.registry import automatic_passes, register_pipeline
-from tirx_lowering.transforms import hoisting, inlining, patterns, unused_functions
+from tirx_lowering.transforms import callees, hoisting, inlining, patterns, unused_functions
 
 PASS_MODULES = (
     *(well_formed, purity, index_types, index_narrowing),
-    *(hoisting, inlining, patterns, unused_functions),
+    *(callees, hoisting, inlining, patterns, unused_functions),
     *(shapes, kernel_loops, branches),
     *(placement, device_accesses, kernel_allocations, outlining, floats, intrinsics, launches),
     *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
@@ -189,6 +189,7 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "tirx-view-expected-shapes",
         *to_gpu(),
         "tirx-place-device-memory",
+        "tirx-hoist-positions",
         "tirx-forward-scalars",
         *_linearize_indices(optimise),
         "tirx-vectorize{vector-bits=128}",

@@ -37,6 +37,16 @@ def _first_of_consecutive(access: Access) -> list[Number] | None:
     return [*leading, ramp[0]] if stride == access.element_lanes else None
 
 
+def _test_lane_by_lane(op: ir.OpView) -> list[ir.Value] | None:
+    """Whether any or all lanes of a mask are set. LLVM would first pack them into an integer."""
+    joins = {"#vector.kind<and>": "andi", "#vector.kind<or>": "ori"}
+    mask, join = op.operands[0], joins.get(str(op.attributes["kind"]))
+    if join is None or len(op.operands) > 1 or op.result.type != types.integer(1):
+        return None
+    lanes = [emit.extract(mask, lane) for lane in range(types.lanes(mask.type))]
+    return [functools.reduce(functools.partial(emit.arith, join), lanes)]
+
+
 class _FunctionAccesses:
     def __init__(self, function: ir.OpView) -> None:
         self._function = function
@@ -52,6 +62,7 @@ class _FunctionAccesses:
                         self._rely_on(root_of(operand), WIDEST_ACCESS)
             rule = functools.partial(self._lower_access, Addresses(launch))
             apply_rules(launch, dict.fromkeys(LOADS + STORES, rule))
+            apply_rules(launch, {"vector.reduction": _test_lane_by_lane})
         self._check_arguments()
 
     def _rely_on(self, root: ir.Value, wanted: int) -> int:

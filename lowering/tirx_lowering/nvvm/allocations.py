@@ -73,10 +73,6 @@ def pool_shared_memory(module: ir.OpView, *, arch: str = DEFAULT) -> None:
         raise PipelineError(unknown(arch))
     for launch in find(module, "gpu.launch"):
         allocs = [op for op in find(launch, "tirx.alloc") if scope_of_alloc(op) in SHARED_SCOPES]
-        for alloc in (alloc for alloc in allocs if alignment_of(alloc) > MAX_ALIGNMENT):
-            raise CompileError.at(
-                alloc.location, f"shared memory is aligned to at most {MAX_ALIGNMENT} bytes"
-            )
         # ptxas chooses the order of static tensors, so allow for the most padding.
         padding = max(map(alignment_of, allocs), default=1)
         static, pooled = 0, []
@@ -123,6 +119,10 @@ def _lower_allocations(kernel: ir.OpView, table: symbols.Symbols) -> None:
     local_bytes = 0
     for alloc in find(kernel, "tirx.alloc"):
         with ir.InsertionPoint.at_block_begin(body_of(kernel)), alloc.location:
+            if alignment_of(alloc) > MAX_ALIGNMENT:
+                raise CompileError.here(
+                    f"a kernel's tensor is aligned to at most {MAX_ALIGNMENT} bytes"
+                )
             if scope_of_alloc(alloc) in SHARED_SCOPES:
                 start = _shared_memory(alloc, table)
             elif (size := static_bytes(alloc.result.type)) is None:

@@ -20,7 +20,7 @@ from tirx_lowering.core.allocations import static_bytes
 from tirx_lowering.core.loops import last_step_may_wrap
 from tirx_lowering.cpu.parallel import trip_count
 from tirx_lowering.gpu.host_values import is_arithmetic
-from tirx_lowering.gpu.positions import SHARED_SCOPES
+from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, SHARED_SCOPES
 from tirx_lowering.nvvm.allocations import scope_of_alloc
 from tirx_lowering.nvvm.floats import LIBDEVICE_OPS
 from tirx_lowering.registry import register_pass
@@ -29,13 +29,21 @@ from tirx_lowering.rewriting import apply_rules
 _MAX_REGISTER_BYTES = 255 * 4
 _LANES = ("tirx.ramp", "vector.broadcast")
 _MAX_COPIES = 64
-_COPIES_OF_DYNAMIC_LOOP = 4
 _COSTS = {
     **dict.fromkeys(("arith.constant", "scf.yield", "tirx.yield", "tirx.alloc", "tirx.view"), 0),
     **dict.fromkeys(("arith.divf", "math.sqrt", "tirx.math", *LIBDEVICE_OPS), 20),
     "math.rsqrt": 4,
 }
 """Roughly the instructions that a copy of an op adds, where that is not one."""
+
+
+@register_pass("tirx-hoist-positions")
+def hoist_positions(module: ir.OpView) -> None:
+    """Read a thread's position at the top of its kernel, so that a loop that asks can vectorize."""
+    for launch in find(module, "gpu.launch"):
+        for op in find(launch, *PER_THREAD, *PER_BLOCK):
+            if op.parent != launch:
+                op.move_before(body_of(launch).operations[0])
 
 
 def _count_iterations(loop: ir.OpView) -> list[ir.Value] | None:
@@ -113,7 +121,9 @@ class _Unroller:
             return 1, False
         most = min(self._budget // cost, _MAX_COPIES)
         if count is None:
-            copies = _COPIES_OF_DYNAMIC_LOOP if most >= 2 * _COPIES_OF_DYNAMIC_LOOP else 1
+            # A loop that only reads is a reduction, and usually long enough to fill more copies.
+            wanted = 8 if self._folding_away.issuperset(find(loop, *STORES)) else 4
+            copies = next((each for each in (wanted, 4) if 2 * each <= most), 1)
         else:
             # A loop that stays has half the budget, and its copies leave no remainder.
             even = (each for each in range(most // 2, 1, -1) if count % each == 0)

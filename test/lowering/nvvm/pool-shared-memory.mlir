@@ -43,16 +43,3 @@ func.func @too_much() {
   }) {tag = "threadIdx.x"} : (index) -> ()
   return
 }
-
-// -----
-
-func.func @too_aligned() {
-  %c32 = arith.constant 32 : index
-  "tirx.launch_thread"(%c32) ({
-  ^body(%thread: index):
-    // expected-error @below {{aligned to at most 1024 bytes}}
-    %a = "tirx.alloc"() {alignment = 2048, scope = "shared"} : () -> memref<128xf32>
-    "tirx.yield"() : () -> ()
-  }) {tag = "threadIdx.x"} : (index) -> ()
-  return
-}

@@ -48,7 +48,7 @@ def summed(function):
     def main(
         X: T.Tensor((n,), "float32"), Y: T.Tensor((n,), "float32"), Z: T.Tensor((n,), "float32")
     ):
-        T.func_attr({"tirx.noalias": True})
+        # With noalias, the terms would be computed ahead in vectors.
         total: T.float32 = 0.0
         for i in range(n):
             total += function(X[i], Y[i])

@@ -36,3 +36,19 @@ def test_an_upstream_assert_raises():
     assert main(True) is None
     with pytest.raises(RuntimeError, match="no good"):
         main(False)
+
+
+def test_bfloat16_arithmetic_keeps_every_nan():
+    @T.function
+    def main(X: T.Tensor((65536,), "bfloat16"), Y: T.Tensor((3, 65536), "bfloat16")):
+        for i in T.vectorized(65536):
+            Y[0, i] = X[i] + T.bfloat16(1)
+            Y[1, i] = X[i] - X[i]
+            Y[2, i] = T.max(X[i], X[65535 - i])
+
+    x = np.arange(65536, dtype=np.uint16).view(ml_dtypes.bfloat16)
+    y = np.zeros((3, 65536), x.dtype)
+    tirx_mlir.compile(main)["main"](x, y)
+    with np.errstate(invalid="ignore"):
+        expected = np.stack([x + x.dtype.type(1), x - x, np.maximum(x, x[::-1])])
+        np.testing.assert_array_equal(y.astype(np.float32), expected.astype(np.float32))

@@ -133,6 +133,15 @@ def _round_to_odd(value: ir.Value) -> ir.Value:
     return _float32(emit.arith("ori", toward_zero, inexact))
 
 
+def narrow_result(value: ir.Value, scalar: ir.Type) -> ir.Value:
+    """`narrow`, for the float32 result of one arithmetic op on values of the type `scalar`."""
+    if str(scalar) != "bf16":
+        return narrow(value, scalar)
+    # A NaN here is an operand's or the default one. Its low half is zero, so rounding keeps it.
+    code = emit.resize(_shift_rounding_to_even(_bits(value), 16), types.integer(16))
+    return emit.convert("bitcast", code, scalar)
+
+
 def narrow(value: ir.Value, scalar: ir.Type) -> ir.Value:
     """A float32 or float64 value rounded once, to even, to float16, bfloat16 or float8."""
     if isinstance(types.element(value.type), ir.F64Type):

@@ -5,7 +5,13 @@ import functools
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import attribute_value, attributes_of, name_of
-from tirx_lowering.core.float_formats import EMULATED, integer_to_float64_odd, narrow, to_float32
+from tirx_lowering.core.float_formats import (
+    EMULATED,
+    integer_to_float64_odd,
+    narrow,
+    narrow_result,
+    to_float32,
+)
 from tirx_lowering.core.math_functions import EXACT_FUNCTIONS, LIBRARY_FUNCTIONS
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
@@ -43,7 +49,7 @@ def _through_float32(op: ir.OpView) -> list[ir.Value] | None:
     if result != source:
         return [emit.value(name_of(op), operands, result, attributes_of(op))]
     wide = emit.value(name_of(op), operands, operands[0].type, attributes_of(op))
-    return [narrow(wide, types.element(result))]
+    return [(narrow if is_function else narrow_result)(wide, types.element(result))]
 
 
 def _next_after(start: ir.Value, target: ir.Value) -> ir.Value:

@@ -24,7 +24,8 @@ os.register_at_fork(
 @functools.cache
 def _create() -> ir.Context:
     # The bindings import `<prefix>.<dialect>` for each op handed to Python, and retry a failure.
-    mlir_globals.append_dialect_search_prefix("tirx_dialect")
+    upstream = mlir_globals.dialect_search_modules
+    mlir_globals.dialect_search_modules = ["tirx_dialect.unbound", *upstream, "tirx_dialect"]
     context = ir.Context(load_on_create_dialects=[])
     for name in _BUILT_DIALECTS:
         # This loads the dialect, and leaves its slow Python module until an op of it is seen.

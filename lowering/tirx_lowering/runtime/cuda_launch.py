@@ -10,7 +10,7 @@ from tirx_lowering.runtime import names
 from tirx_lowering.runtime.argument_table import Found, Header, Kind, Record
 from tirx_lowering.runtime.arguments import next_record, refuse_and_return
 from tirx_lowering.runtime.cuda_driver import MAX_DEVICES, require
-from tirx_lowering.runtime.errors import FAILED
+from tirx_lowering.runtime.errors import FAILED, take_error
 from tirx_lowering.runtime.words import Code, Routine, Word, choose, maximum, routine
 from tirx_lowering.runtime.workspace import MOST_KEPT_BYTES
 
@@ -26,14 +26,6 @@ _POOL_PROPERTIES_WORDS = 11
 
 def _stream(code: Code, device: Word) -> Word:
     return code.call("TVMFFIEnvGetStream", ffi.CUDA_DEVICE, device)
-
-
-def _take_error(code: Code) -> Word:
-    """The error that this thread has raised and no caller has collected, or null."""
-    error = code.scratch(1)
-    error[0] = 0
-    code.call("TVMFFIErrorMoveFromRaised", error)
-    return error[0]
 
 
 def _put_back(code: Code, error: Word) -> None:
@@ -92,7 +84,7 @@ def enter(code: Code, table: Word, text: Word, found: Word) -> None:
     context = code.static("cuda_contexts", MAX_DEVICES).at(device)
     _set_up_once(code, context, retain_context, device)
     # `leave` takes any error that it finds for this call's own.
-    code.call("TVMFFIObjectDecRef", _take_error(code))
+    code.call("TVMFFIObjectDecRef", take_error(code))
     require(code, "cuCtxPushCurrent_v2", context[0])
 
 
@@ -100,7 +92,7 @@ def enter(code: Code, table: Word, text: Word, found: Word) -> None:
 def leave(code: Code, status: Word) -> Word:
     """Restore the caller's context. The call fails if it had, or if a release of scratch did."""
     popped = driver.call(code, "cuCtxPopCurrent_v2", code.scratch(1))
-    with code.if_(error := _take_error(code)):
+    with code.if_(error := take_error(code)):
         _put_back(code, error)
         code.return_(FAILED)
     with code.if_(popped):
@@ -200,7 +192,7 @@ def free_in_order(code: Code, address: Word) -> None:
 def release(code: Code, address: Word) -> None:
     """A failure stays raised for `leave` to find, unless an earlier one is on its way out."""
     code.return_if(address.equals(0))
-    earlier = _take_error(code)
+    earlier = take_error(code)
     code.call(free_in_order, address)
     with code.if_(earlier):
         _put_back(code, earlier)

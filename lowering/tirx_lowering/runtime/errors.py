@@ -33,6 +33,14 @@ def fail(code: Code, kind: str, pattern: str, *values: Operand) -> None:
     code.return_(code.call(raise_formatted, kind, pattern, *values, *[0] * (4 - len(values))))
 
 
+def take_error(code: Code) -> Word:
+    """The error that this thread has raised and no caller has collected, or null."""
+    error = code.scratch(1)
+    error[0] = 0
+    code.call("TVMFFIErrorMoveFromRaised", error)
+    return error[0]
+
+
 def type_name(code: Code, type_index: Word) -> Word:
     """The text of a TVM-FFI type's key, which follows the first word of its `TVMFFITypeInfo`."""
     return code.call("TVMFFIGetTypeInfo", type_index)[1]

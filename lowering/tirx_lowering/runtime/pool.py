@@ -7,7 +7,7 @@ whether nested or from another thread, runs on its caller alone, so nothing ever
 import enum
 
 from tirx_lowering.runtime import events, names
-from tirx_lowering.runtime.errors import FAILED, fail
+from tirx_lowering.runtime.errors import FAILED, fail, take_error
 from tirx_lowering.runtime.events import notify, wait_while
 from tirx_lowering.runtime.words import WORD_BYTES, Code, Word, choose, maximum, minimum, routine
 
@@ -83,16 +83,15 @@ def share_start(code: Code, job: Word, worker: Word) -> Word:
 @routine()
 def record_failure(code: Code, job: Word, position: Word) -> None:
     """Move this thread's error to the job. The lowest iteration's wins, as it would serially."""
-    raised = code.scratch(1)
-    code.call("TVMFFIErrorMoveFromRaised", raised)
-    code.return_if(raised[0].equals(0))
+    raised = code.variable(take_error(code))
+    code.return_if(raised.equals(0))
     mutex = _progress(code).at(events.MUTEX)
     code.call("pthread_mutex_lock", mutex)
     with code.if_(position < job[_Job.FAILED_AT]):
         job.at(_Job.FAILED_AT).atomic("exchange", position)
-        raised[0] = job.at(_Job.ERROR).atomic("exchange", raised[0])
+        raised.set(job.at(_Job.ERROR).atomic("exchange", raised))
     code.call("pthread_mutex_unlock", mutex)
-    code.call("TVMFFIObjectDecRef", raised[0])
+    code.call("TVMFFIObjectDecRef", raised)
     job.at(_Job.BARRIERS_PASSED).atomic("add", 1)
     code.call(notify, _progress(code))
 
@@ -275,7 +274,5 @@ def team_barrier(code: Code, job: Word) -> int:
         code.call(wait_while, passed, before, _progress(code))
     code.return_if(_has_failed(job).equals(0))
     # This worker has no error of its own, so one that others left in its thread must not be taken.
-    left_over = code.scratch(1)
-    code.call("TVMFFIErrorMoveFromRaised", left_over)
-    code.call("TVMFFIObjectDecRef", left_over[0])
+    code.call("TVMFFIObjectDecRef", take_error(code))
     return FAILED

@@ -211,6 +211,14 @@ def test_inputs_may_be_read_only(library):
     assert out[0] == 9
 
 
+def test_an_input_that_is_tested_for_null_may_be_read_only():
+    @T.function
+    def main(x: T.Tensor((1,), "int32")) -> T.int32:
+        return T.if_then_else(T.isnullptr(x.data), 0, x[0])
+
+    assert tirx_mlir.compile(main)["main"](read_only(np.array([9], np.int32))) == 9
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "position"),
     [

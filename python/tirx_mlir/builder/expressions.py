@@ -125,6 +125,14 @@ def compare(relation: str, left: Expr, right: Expr) -> Expr:
     return Expr(truth, BOOL.with_lanes(left.dtype.lanes))
 
 
+def is_null(operand: Expr) -> Expr:
+    """A pointer is tested as a pointer: made an integer, it could be written through unseen."""
+    if not operand.dtype.is_handle:
+        return compare("eq", operand, constant(HANDLE, 0))
+    pointers, equal = [operand.value, emit.zero(HANDLE.type)], {"predicate": 0}
+    return Expr(emit.value("llvm.icmp", pointers, BOOL.type, equal), BOOL)
+
+
 def invert(operand: Expr) -> Expr:
     """Bitwise not, which on a bool is logical not."""
     return binary("xor", operand, constant(operand.dtype, -1))

@@ -229,7 +229,7 @@ def _offset_pointer(reader: Reader, call: Node) -> Expr:
 
 @operator("tirx.isnullptr", stateless=True)
 def _is_null(reader: Reader, call: Node) -> Expr:
-    return build.compare("eq", reader.value(call.args[0]), build.constant(HANDLE, 0))
+    return build.is_null(reader.value(call.args[0]))
 
 
 @operator("tirx.static_handle")

@@ -198,3 +198,12 @@ def test_a_damaged_graph_imports_or_is_refused(saved):
 def test_an_object_that_is_no_program_is_a_type_error():
     with pytest.raises(TypeError, match="not int"):
         tirx_mlir.from_tvm(3)
+
+
+def test_a_function_that_tvm_has_already_packed_is_refused():
+    @T.function
+    def main(X: T.Tensor((1,), "int32")):
+        T.func_attr({"calling_conv": 1})
+        X[0] = 1
+
+    assert_refused(main, "before MakePackedAPI", at="def main")

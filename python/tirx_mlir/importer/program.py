@@ -75,6 +75,9 @@ class _Program:
                 flag: bool(getattr(value := given.pop(flag, False), "value", value))
                 for flag in _FLAGS
             }
+            if given.get("calling_conv", 0) != 0:
+                problem = f"TVM has already given '{name}' a calling convention"
+                raise UnsupportedError.here(f"{problem}; compile it from before MakePackedAPI")
             linked = given.pop("global_symbol", name)
             attributes |= {"global_symbol": symbol, "tirx.attrs": given or None}
             attributes["sym_visibility"] = None if symbol else "private"

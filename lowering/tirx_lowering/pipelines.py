@@ -76,7 +76,7 @@ PASS_MODULES = (
 
 
 @register_pipeline("tirx-to-gpu")
-def to_gpu(*, fma: bool = True) -> list[str]:
+def to_gpu(*, fma: bool = True, real_warps: bool = False) -> list[str]:
     """The part that all targets share. It leaves host code in tirx ops around `gpu.launch` ops."""
     return [
         *automatic_passes(),
@@ -92,7 +92,7 @@ def to_gpu(*, fma: bool = True) -> list[str]:
         "tirx-form-kernels",
         "tirx-inline-into-kernels",
         "tirx-lower-device-regions",
-        "tirx-lower-kernel-exits",
+        f"tirx-lower-kernel-exits{{real-warps={real_warps}}}",
         "tirx-synchronize-virtual-threads",
         "tirx-place-kernel-memory",
         "tirx-narrow-indices",
@@ -187,7 +187,7 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
     )
     return [
         "tirx-view-expected-shapes",
-        *to_gpu(),
+        *to_gpu(real_warps=True),
         "tirx-place-device-memory",
         "tirx-hoist-positions",
         "tirx-forward-scalars",

@@ -229,3 +229,15 @@ def test_what_llvm_or_ptxas_cannot_compile_is_a_located_error(line, complaint):
 def test_an_intrinsic_that_the_gpu_has_compiles():
     line = 'llvm.call_intrinsic "llvm.nvvm.read.ptx.sreg.smid"() : () -> i32'
     assert "%smid" in ptx_of(launch_of(line))
+
+
+def test_a_virtual_thread_with_warp_ops_cannot_return_early():
+    @T.function
+    def main(X: T.Tensor((2, 32), "int32")):
+        tx = T.launch_thread("threadIdx.x", 32)
+        v = T.launch_thread("vthread", 2)
+        if X[v, tx] < 0:
+            T.gpu_thread_return()
+        X[v, tx] = T.gpu_warp_shuffle_xor(T.uint32(0xFFFFFFFF), X[v, tx], 1, 32, 32)
+
+    assert_refused(main, "cannot return early", at="gpu_thread_return", target="cuda")

@@ -22,7 +22,10 @@ from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.gpu.host_values import adopt_allocations, size_tensors_on_host
 from tirx_lowering.gpu.limits import check_partial_barriers
 from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, is_shared, use_position_ops
-from tirx_lowering.gpu.virtual_threads import end_virtual_threads_alone
+from tirx_lowering.gpu.virtual_threads import (
+    end_virtual_threads_alone,
+    refuse_returns_beside_warp_ops,
+)
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 from tirx_lowering.transforms.inlining import replace_call
@@ -153,18 +156,21 @@ def _run_in_order(loop: ir.OpView) -> None:
 
 
 @register_pass("tirx-lower-kernel-exits", nestable=True)
-def lower_kernel_exits(module: ir.OpView) -> None:
+def lower_kernel_exits(module: ir.OpView, *, real_warps: bool = False) -> None:
     """Replace the early exits in each kernel by flags, as `tirx-lower-exits` does for functions.
 
     `tirx.thread_return`, and a `tirx.return` from the host function, end only the thread. The flags
     are private tensors and the loops stay tirx loops. A parallel loop in a kernel becomes serial.
-    A virtual thread that returns lets the others finish. Over 64 exits on one path are refused.
+    A virtual thread that returns lets the others finish. With `real-warps`, as on a GPU, it may not
+    return if it has warp ops. Over 64 exits on one path are refused.
     """
     for launch in find(module, "gpu.launch"):
         with launch.location:
             use_position_ops(launch)
             rules = dict.fromkeys(_EXITS, functools.partial(_end_thread_instead, launch))
             apply_rules(launch, {**rules, "tirx.for": _run_in_order})
+            if real_warps:
+                refuse_returns_beside_warp_ops(launch)
             end_virtual_threads_alone(launch)
             _lower_exits(launch)
 

@@ -8,6 +8,7 @@ from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.control import LOOPS, exit_target
+from tirx_dialect.ops.warps import WARP_OPS
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
@@ -56,6 +57,15 @@ class _VirtualThreads:
 
 def _virtual_thread_loops(root: ir.OpView) -> list[ir.OpView]:
     return [loop for loop in find(root, "tirx.for") if VIRTUAL_THREADS in loop.attributes]
+
+
+def refuse_returns_beside_warp_ops(launch: ir.OpView) -> None:
+    """A real warp waits for a lane that has not ended, even if its virtual thread has."""
+    for loop in _virtual_thread_loops(launch):
+        if find(loop, *WARP_OPS, "llvm.inline_asm"):
+            for op in find(loop, "tirx.thread_return"):
+                problem = "on a GPU, a virtual thread that has warp ops or PTX cannot return early"
+                raise CompileError.at(op.location, problem)
 
 
 def end_virtual_threads_alone(launch: ir.OpView) -> None:

@@ -11,8 +11,9 @@ from tirx_dialect.traversal import bottom_up, constant_integer, enclosing, name_
 Interval = tuple[int, int]
 """Both ends are included."""
 
-_POSITIONS = {"gpu.block_id": "gridSize", "gpu.thread_id": "blockSize"}
-_EXTENTS = {"gpu.grid_dim": "gridSize", "gpu.block_dim": "blockSize"}
+# Where the x extent of each stands among the six of a `gpu.launch`.
+_POSITIONS = {"gpu.block_id": 0, "gpu.thread_id": 3}
+_EXTENTS = {"gpu.grid_dim": 0, "gpu.block_dim": 3}
 _UNSIGNED_CASTS = ("arith.extui", "arith.index_castui")
 _UNSIGNED = (*_UNSIGNED_CASTS, "arith.divui", "arith.remui", "arith.shrui")
 _COPIES = ("arith.extsi", "arith.index_cast", "arith.trunci", "vector.broadcast")
@@ -104,8 +105,9 @@ def _launch_extent(op: ir.OpView) -> list[ir.Value]:
     """The extent that a GPU position op reads, or that bounds it."""
     if (launch := enclosing(op, "gpu.launch")) is None:
         return []
-    level = (_POSITIONS | _EXTENTS)[name_of(op)]
-    return [getattr(launch, level + str(op.attributes["dimension"])[-2].upper())]
+    tokens = launch.attributes["operandSegmentSizes"][0]
+    axis = "xyz".index(str(op.attributes["dimension"])[-2])
+    return [launch.operands[tokens + (_POSITIONS | _EXTENTS)[name_of(op)] + axis]]
 
 
 def _inputs(value: ir.Value) -> list[ir.Value]:

@@ -13,6 +13,7 @@ from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
 from tirx_dialect.dtype import INT32, INT64, DType
+from tirx_dialect.traversal import find
 from tirx_lowering.pass_manager import run_pipeline
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder import statements
@@ -190,3 +191,51 @@ def test_the_builder_gives_bounds_their_variables_width_if_they_fit():
         assert variable.value.type == INT32.type
     with pytest.raises(tirx_mlir.CompileError, match="2147483648 does not fit in int32"):
         statements.for_loop(INT32, bounds, "serial", "i", {}).__enter__()
+
+
+@pytest.mark.parametrize("pipeline", [TO_32, f"{TO_32},{TO_32}", f"{TO_32},{TO_64}"])
+@pytest.mark.parametrize("index", ["base % 10", "T.if_then_else(keys[0] > 0, base, 0) % 10"])
+def test_a_narrowed_scalar_argument_is_checked_at_the_call(index, pipeline):
+    program = define(f"""
+@T.function
+def main(keys: T.Tensor((1,), "int64"), base: T.int64, out: T.Tensor((10,), "int64")):
+    out[{index}] = base
+""")
+    main = tirx_mlir.compile(transformed(program, pipeline))["main"]
+    keys, out = np.ones(1, np.int64), np.zeros(10, np.int64)
+    for base in (-(1 << 31), (1 << 31) - 1):
+        main(keys, base, out)
+        assert out[base % 10] == base
+    for base in (-(1 << 31) - 1, 1 << 31):
+        with pytest.raises(ValueError, match=rf"#1 \(base\) of main is {base}, which an index"):
+            main(keys, base, out)
+
+
+def test_an_argument_of_which_only_the_low_bits_count_may_be_wide():
+    @T.function
+    def main(keys: T.Tensor((1,), "int64"), base: T.int64, out: T.Tensor((10,), "int64")):
+        out[keys[0] - base] = 1
+        out[T.Cast("int32", base)] = base
+
+    base = (1 << 40) + 2
+    run(transformed(main, TO_32), np.array([base + 5]), base, out := np.zeros(10, np.int64))
+    assert out.tolist() == [0, 0, base, 0, 0, 1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("pipeline", "old"), [(TO_32, 64), (TO_64, 32)])
+def test_choices_change_width_unless_they_are_data_too(pipeline, old):
+    program = define(f"""
+@T.function
+def main(out: T.Tensor((2, 8), "int{old}")):
+    for i in T.serial(T.int{old}(8)):
+        inner: T.let = T.if_then_else(i < 2, i + 3, i // 2)
+        out[0, T.if_then_else(inner < 3, inner * 2, T.if_then_else(i < 7, 7 - i, i)) % 8] += i
+        both: T.let = T.if_then_else(i < 4, i + 4, i - 4)
+        out[1, both] = both
+""")
+    module = transformed(program, pipeline)
+    with in_context():
+        choices = [op.result.type.width for op in find(module.operation, "scf.if")]
+    assert choices == [96 - old] * 3 + [old]
+    run(module, out := np.zeros((2, 8), f"int{old}"))
+    assert out.tolist() == [[0, 6, 5, 0, 9, 0, 1, 7], list(range(8))]

@@ -1,8 +1,9 @@
 """Giving every signed index computation one width, on the caller's word that indices fit in it."""
 
 import enum
+from collections.abc import Iterable
 
-from tirx_dialect import symbols, types
+from tirx_dialect import emit, symbols, types
 from tirx_dialect.analysis.loops import is_signed
 from tirx_dialect.analysis.ranges import contains, promises_no_overflow
 from tirx_dialect.bindings import ir
@@ -22,9 +23,9 @@ from tirx_dialect.traversal import (
 from tirx_dialect.widths import check_fits
 from tirx_lowering.prepare.index_rewriting import (
     BITWISE,
+    CASTS,
     OVERFLOWING,
     SIGNED_OPS,
-    UNSIGNED_CASTS,
     IndexRewriter,
     counted_regions,
     index_uses,
@@ -59,6 +60,16 @@ class _Origin(enum.Flag):
     """Data that the new width may not hold."""
 
 
+def _arm_ends(branch: ir.OpView) -> list[ir.OpView]:
+    return [body_of(branch, side).operations[-1] for side in (0, 1)]
+
+
+def _arms(value: ir.Value) -> list[ir.Value]:
+    """What an `scf.if` chooses a value from, if one does."""
+    branch = producer(value, "scf.if")
+    return [] if branch is None else [e.operands[value.result_number] for e in _arm_ends(branch)]
+
+
 def _conditions(function: ir.OpView) -> list[ir.OpView]:
     """The comparisons that decide a branch, a selection, a mask, an assert or a `tirx.while`."""
     deciding = find(function, *_CONDITION_POSITIONS)
@@ -70,9 +81,7 @@ def _conditions(function: ir.OpView) -> list[ir.OpView]:
             reached[truth] = None
             if logic := producer(truth, *BITWISE, "arith.select", "vector.broadcast"):
                 pending += logic.operands
-            elif branch := producer(truth, "scf.if"):
-                ends = (body_of(branch, side).operations[-1] for side in (0, 1))
-                pending += [end.operands[truth.result_number] for end in ends]
+            pending += _arms(truth)
     return [op for truth in reached if (op := producer(truth, "arith.cmpi")) is not None]
 
 
@@ -82,6 +91,11 @@ class _Normalizer(IndexRewriter):
         self._function = function
         self._origins: dict[ir.Value, _Origin] = {}
         self._is_reading_indices = True
+        self._traced: set[ir.Value] = set()
+        self.whole_arguments: set[int] = set()
+        """The positions of the arguments that must fit in the new width."""
+        self.choices: dict[ir.Value, None] = {}
+        """The results of `scf.if` ops that index computations use."""
 
     def run(self) -> None:
         for symbol in filter(is_signed, find(self._function, "tirx.symbol")):
@@ -105,7 +119,44 @@ class _Normalizer(IndexRewriter):
         # This notes the arguments that indices use, which makes positions of them.
         for operand in integer_operands(op) if positions is None else [op.operands[positions[0]]]:
             self._origin(operand)
+            self._trace(operand)
         super().rewrite_operands(op, positions)
+
+    def rewrite_choices(self, choices: Iterable[ir.Value]) -> None:
+        """Move the change of width into the arms, of each choice that is wanted at no other."""
+        casts: list[ir.OpView] = []
+        for choice in choices:
+            users = [use.owner.opview for use in choice.uses]
+            wanted = types.like(choice.type, self.dtype.type)
+            if users and all(name_of(op) in CASTS and op.result.type == wanted for op in users):
+                casts += users
+                for end in _arm_ends(choice.owner):
+                    self.rewrite_operands(end, [choice.result_number])
+        for cast in casts:
+            (choice := cast.operands[0]).set_type(cast.result.type)
+            cast.result.replace_all_uses_with(choice)
+        self._superseded = [op for op in self._superseded if op not in casts] + casts
+        self.erase_superseded()
+
+    def _trace(self, root: ir.Value) -> None:
+        """Note the arguments and the choices that an index computation starts from."""
+        pending = [root]
+        while pending:
+            if (value := pending.pop()) in self._traced:
+                continue
+            self._traced.add(value)
+            if self._is_argument(value) and width_of(value) > self.dtype.bits:
+                self.whole_arguments.add(value.arg_number)
+            if arms := _arms(value):
+                self.choices[value] = None
+            inputs = arms or self._inputs(value)
+            # Under a cast, or beside wide data, only the low bits of an argument count.
+            if producer(value, "arith.trunci") or _Origin.WIDE_DATA in self._origin(value):
+                inputs = [each for each in inputs if not self._is_argument(each)]
+            pending += inputs
+
+    def _is_argument(self, value: ir.Value) -> bool:
+        return isinstance(value, ir.BlockArgument) and value.owner == body_of(self._function)
 
     def retype(self, variable: ir.Value) -> ir.Value:
         self._origins[as_before := super().retype(variable)] = _Origin.POSITION
@@ -126,7 +177,8 @@ class _Normalizer(IndexRewriter):
 
     def _origin(self, value: ir.Value) -> _Origin:
         def inputs(each: ir.Value) -> list[ir.Value]:
-            return [] if (op := producer(each, *SIGNED_OPS)) is None else integer_operands(op)
+            op = producer(each, *SIGNED_OPS)
+            return _arms(each) if op is None else integer_operands(op)
 
         return bottom_up(value, self._origins, inputs, self._derive_origin)
 
@@ -138,13 +190,13 @@ class _Normalizer(IndexRewriter):
         op, name = value.owner, name_of(value.owner)
         if name == "arith.index_cast" or (name == "tirx.symbol" and is_signed(op)):
             return _Origin.POSITION
-        if name not in SIGNED_OPS or name in UNSIGNED_CASTS or not integer_operands(op):
+        if not (inputs := integer_operands(op) if name in SIGNED_OPS else _arms(value)):
             return self._as_data(value)
         # Without the promise, the arithmetic is unsigned and may be meant to wrap.
         origin = _Origin.CONSTANT
         if name in OVERFLOWING and not self._keeps_value(op):
             origin = self._as_data(value)
-        for operand in integer_operands(op):
+        for operand in inputs:
             origin |= self._origins[operand]
         if _Origin.WIDE_DATA in origin:
             origin = origin & ~_Origin.WIDE_DATA | self._as_data(value)
@@ -154,7 +206,7 @@ class _Normalizer(IndexRewriter):
         holder = value.owner.owner
         if name_of(holder) in ("tirx.for", "tirx.launch_thread") and is_signed(holder):
             return _Origin.POSITION
-        if holder != self._function or value.owner != body_of(holder):
+        if not self._is_argument(value):
             return self._as_data(value)
         attributes = symbols.argument_attributes(holder)[value.arg_number]
         if attribute_value(attributes, "tirx.dtype", "").startswith("u"):
@@ -186,16 +238,37 @@ def _check_constants(function: ir.OpView, dtype: DType) -> None:
                     check_fits(constant_integer(operand) or 0, dtype)
 
 
+def _check_arguments(function: ir.OpView, positions: Iterable[int], dtype: DType) -> None:
+    least, greatest = dtype.limits
+    attributes, block = symbols.argument_attributes(function), body_of(function)
+    for position in sorted(positions, reverse=True):
+        argument = block.arguments[position]
+        if isinstance(argument.type, ir.VectorType):
+            continue
+        name = attribute_value(attributes[position], "tirx.name", f"arg{position}")
+        label = f"argument #{position} ({name}) of {symbols.symbol_name(function)}"
+        with ir.InsertionPoint.at_block_begin(block), argument.location:
+            # An unsigned comparison, which a second run of this pass leaves as it is.
+            fits = emit.compare("ule", emit.arith("subi", argument, least), greatest - least)
+            message = [f"{label} is ", f", which an index of {dtype} cannot hold"]
+            emit.op("tirx.assert", [fits, argument], (), {"kind": "ValueError", "message": message})
+
+
 @register_pass("tirx-normalize-indices")
 def normalize_indices(module: ir.OpView, *, bits: int = 32) -> None:
     """Compute signed shapes, indices, loop bounds, launch extents and their comparisons in `bits`.
 
     `bits` is 32 or 64. Data, unsigned and narrower integers, and function signatures keep their
-    types. Going to 32 bits trusts that every index fits, and refuses only a constant that does not.
+    types. Going to 32 bits trusts that every index fits. It refuses a constant that does not, and
+    asserts that each scalar argument that it narrows does.
     """
     if bits not in (32, 64):
         raise CompileError.at(module.location, f"indices have 32 or 64 bits, not {bits}")
     dtype = DType(f"int{bits}")
     for function in symbols.functions(module):
         _check_constants(function, dtype)
-        _Normalizer(function, dtype).run()
+        (normalizer := _Normalizer(function, dtype)).run()
+        narrowed = normalizer.whole_arguments
+        while choices := normalizer.choices:
+            (normalizer := _Normalizer(function, dtype)).rewrite_choices(choices)
+        _check_arguments(function, narrowed, dtype)

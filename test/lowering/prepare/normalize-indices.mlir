@@ -107,3 +107,20 @@ func.func @ramps_and_select_arms_follow(%a: memref<?xi8>, %which: i1, %n: i32, %
   %x = "tirx.load"(%a, %lanes) : (memref<?xi8>, vector<4xi64>) -> vector<4xi8>
   return %x : vector<4xi8>
 }
+
+// CHECK-LABEL: func.func @a_choice_follows_and_its_argument_is_checked
+// NARROW:      "tirx.assert"{{.*}}kind = "ValueError"{{.*}}argument #1
+// WIDE-NOT:    tirx.assert
+// NARROW:      %[[CHOICE:.+]] = scf.if %{{.+}} -> (i32)
+// WIDE:        %[[CHOICE:.+]] = scf.if %{{.+}} -> (i64)
+// CHECK:       arith.index_cast %[[CHOICE]]
+func.func @a_choice_follows_and_its_argument_is_checked(%which: i1, %n: i64) -> index {
+  %choice = scf.if %which -> i64 {
+    %ratio = arith.divsi %n, %n : i64
+    scf.yield %ratio : i64
+  } else {
+    scf.yield %n : i64
+  }
+  %at = arith.index_cast %choice : i64 to index
+  return %at : index
+}

@@ -335,3 +335,42 @@ def test_random_programs_survive_upstream_passes(pipeline):
         assert library[program.name](*arguments) == result, program.script
         for actual, wanted in zip(arguments[:5], expected, strict=False):
             assert actual.tobytes() == wanted.tobytes(), program.script
+
+
+PARALLEL = """\
+func.func @main(%x: memref<3x4xi32>, %limit: i32) -> i32 {
+  %0 = arith.constant 0 : index
+  %1 = arith.constant 1 : index
+  %2 = arith.constant 2 : index
+  %3 = arith.constant 3 : index
+  %4 = arith.constant 4 : index
+  scf.forall (%i, %j) in (3, 4) {
+    %v = memref.load %x[%i, %j] : memref<3x4xi32>
+    %small = arith.cmpi slt, %v, %limit : i32
+    cf.assert %small, "too large"
+  }
+  %start = arith.constant 100 : i32
+  %sum = scf.parallel (%i, %j) = (%1, %0) to (%3, %4) step (%1, %2) init (%start) -> i32 {
+    %v = memref.load %x[%i, %j] : memref<3x4xi32>
+    %allowed = arith.cmpi ne, %v, %start : i32
+    cf.assert %allowed, "a hundred"
+    scf.reduce(%v : i32) {
+    ^bb0(%a: i32, %b: i32):
+      %both = arith.addi %a, %b : i32
+      scf.reduce.return %both : i32
+    }
+  }
+  return %sum : i32
+}
+"""
+
+
+def test_a_failure_leaves_upstreams_parallel_loops():
+    main = tirx_mlir.compile(tirx_mlir.parse(PARALLEL))["main"]
+    x = np.arange(12, dtype=np.int32).reshape(3, 4)
+    assert main(x, 12) == 100 + x[1:, ::2].sum()
+    with pytest.raises(RuntimeError, match="too large"):
+        main(x, 11)
+    x[2, 0] = 100
+    with pytest.raises(RuntimeError, match="a hundred"):
+        main(x, 101)

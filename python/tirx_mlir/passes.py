@@ -28,8 +28,7 @@ from tirx_lowering.registry import (
     register_pipeline,
 )
 from tirx_lowering.reporting import emit_remark, emit_warning
-from tirx_lowering.rewriting import rewrite_ops
-from tirx_lowering.transforms.patterns import register_pattern
+from tirx_lowering.transforms.patterns import register_pattern, rewrite_ops
 from tirx_mlir.attributes import function_attributes, op_attributes
 from tirx_mlir.sources import run_python
 

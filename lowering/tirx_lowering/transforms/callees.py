@@ -40,16 +40,17 @@ def name_callees_first(module: ir.OpView) -> None:
 
 def call_directly(root: ir.OpView) -> None:
     """Turn each call of a `func.constant` into a `func.call`."""
-    constants = find(root, "func.constant")
+    constants: dict[ir.OpView, None] = {}
 
     def directly(call: ir.OpView) -> list[ir.Value] | None:
         callee, *arguments = call.operands
         if (constant := producer(callee, "func.constant")) is None:
             return None
+        constants[constant] = None
         attributes = {**attributes_of(call), "callee": constant.attributes["value"]}
         return list(emit.op("func.call", arguments, call.results.types, attributes).results)
 
-    if constants:
+    if find(root, "func.call_indirect"):
         apply_rules(root, {"func.call_indirect": directly})
     for constant in constants:
         erase_if_unused(constant)

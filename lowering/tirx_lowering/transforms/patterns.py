@@ -1,12 +1,14 @@
-"""The rewrite patterns that users register."""
+"""Users' rewrites: the patterns that they register, and a walk for their own passes."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from tirx_dialect.bindings import ir
+from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
 from tirx_lowering.registry import register_pass
-from tirx_lowering.rewriting import Rule, apply_rules
+from tirx_lowering.rewriting import Rule, apply_rules, check_count, replace
+from tirx_lowering.transforms.callees import call_directly
 
 _PATTERNS: dict[str, list[Rule]] = {}
 
@@ -19,6 +21,45 @@ def register_pattern(op_name: str) -> Callable[[Rule], Rule]:
         return rule
 
     return register
+
+
+def rewrite_ops(
+    root: ir.Module | ir.OpView,
+    *,
+    before: Rule | None = None,
+    after: Rule | None = None,
+    only: str | Collection[str] | None = None,
+) -> None:
+    """Offer each op below `root` to `before`, then the ops inside it, then the op to `after`.
+
+    `only` limits the ops offered to those with these names. Once `before` gives a replacement,
+    neither the inside nor `after` follows; giving the op's own results keeps it and skips them.
+    The rules see each call of a known function as a `func.call`, as a pass does.
+    """
+    names = {only} if isinstance(only, str) else only
+
+    def is_settled_by(rule: Rule | None, op: ir.OpView) -> bool:
+        if rule is None or (names is not None and op.operation.name not in names):
+            return False
+        with ir.InsertionPoint(op), op.location:
+            replacement = rule(op)
+        if replacement is None:
+            return False
+        check_count(op, replacement)
+        is_kept = isinstance(replacement, ir.OpResultList) and list(replacement) == list(op.results)
+        if not is_kept:
+            replace(op, replacement)
+        return True
+
+    def visit_inside(holder: ir.OpView) -> None:
+        for op in [op for region in holder.regions for block in region for op in block]:
+            if not is_settled_by(before, op):
+                visit_inside(op)
+                is_settled_by(after, op)
+
+    with in_context():
+        call_directly(root.operation.opview)
+        visit_inside(root.operation)
 
 
 def _first_match(rewritten: list[ir.Location], op: ir.OpView) -> Sequence[ir.Value] | None:

@@ -18,6 +18,8 @@ from tirx_mlir.importer.saved_json import MalformedGraphError, read_graph
 
 _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = "-"
+# Strings and comments match too, so that names in them are passed over.
+_BARE_NAME = r'"(?:[^"\\]|\\.)*"|//.*|(?<![\w.%@#!^])(?P<name>[A-Za-z_]\w*\.[\w.]++)(?!\s*=)'
 
 
 def _rename_source(module: ir.Module, name: str) -> None:
@@ -47,6 +49,31 @@ def _unescape(escape: re.Match[bytes]) -> bytes:
     return escape[1] if len(escape[1]) == 1 else bytes([int(escape[1], 16)])
 
 
+def _is_generic_only(name: str) -> bool:
+    """The parser gives up on the custom form of an op defined in Python, with no diagnostic."""
+    try:
+        ir.Module.parse(name)
+    except ir.MLIRError as error:
+        return not error.error_diagnostics
+    return False
+
+
+def _read(source: str | bytes) -> ir.Module:
+    try:
+        return ir.Module.parse(source)
+    except ir.MLIRError as error:
+        if error.error_diagnostics or isinstance(source, bytes):
+            raise
+        for word in re.finditer(_BARE_NAME, source):
+            if (name := word["name"]) and _is_generic_only(name):
+                *above, before = source[: word.start()].split("\n")
+                place = ir.Location.file(_UNNAMED, len(above) + 1, len(before.encode()) + 1)
+                form = f'"{name}"(operands) : (types) -> results'
+                problem = f"'{name}' has no custom form; write it in the generic one, {form}"
+                raise CompileError.at(place, problem) from None
+        raise
+
+
 def parse(source: str | bytes, name: str = "<string>") -> ir.Module:
     """A module from MLIR text or bytecode. `name` is the file name for its locations."""
     name = name.encode(errors="backslashreplace").decode()
@@ -54,14 +81,14 @@ def parse(source: str | bytes, name: str = "<string>") -> ir.Module:
         if isinstance(source, bytes) and not source.startswith(_BYTECODE_MAGIC):
             source = source.decode("utf-8-sig")
         with in_context(), mlir_errors_as_compile_errors():
-            module = ir.Module.parse(source)
+            module = _read(source)
             _check_text(module)
             _rename_source(module, name)
             return module
     except UnicodeDecodeError as error:
         raise CompileError(f"{name}: error: the file is not UTF-8 text ({error})") from None
     except CompileError as error:
-        # Some faults come with no position, such as a tirx op that is not in the generic form.
+        # Some faults come with no position, such as those in bytecode.
         message = re.sub(
             f"^{_UNNAMED}(?=:)|^(?=error:)",
             lambda m: name if m[0] else f"{name}: ",

@@ -45,9 +45,16 @@ class Format:
 def verify_roundtrip(module: ir.Module) -> None:
     """Raise unless the module reads back the same from its text and from its bytecode."""
     exact = Format(locations=True, generic=True)
-    for kind, form in (("textual", Format(locations=True)), ("bytecode", Format(bytecode=True))):
+
+    def content(of: ir.Module) -> bytes:
+        # A resource that is read into the same context again gets a number after its name.
+        return re.sub(
+            rb'(dense_resource<\S+?|\n +\S+?(?=\S*: "0x))(_\d+)+\b', rb"\1", exact.write(of)
+        )
+
+    for kind, form in (("textual", exact), ("bytecode", Format(bytecode=True))):
         try:
-            is_same = exact.write(parse(form.write(module))) == exact.write(module)
+            is_same = content(parse(form.write(module))) == content(module)
         except CompileError as error:
             problem = f"failed to parse {kind} content back, cannot verify round-trip:\n{error}"
             raise CompileError.at(module.operation.location, problem) from None

@@ -1,14 +1,23 @@
-"""Instruments that print the IR around passes and time them, as `mlir-opt` does."""
+"""Instruments that print the IR around passes, count ops and time passes, as `mlir-opt` does."""
 
 import contextlib
+import shutil
 import sys
 import time
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from tirx_dialect.bindings import PassManager, ir
 from tirx_lowering.pass_context import Instrument
 from tirx_lowering.pass_manager import Pass
+
+_RULE = f"==={'-' * 73}==="
+_UNNUMBERED = ".unnumbered"
+
+
+def _heading(title: str) -> list[str]:
+    return [_RULE, f"... {title} ...".center(len(_RULE) + 1).rstrip(), _RULE]
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,32 @@ class PrintIR(Instrument):
     locations: bool = False
     generic: bool = False
     largest_constant: int | None = None
+    tree_dir: Path | None = None
+    """Write a file for each dump instead, in folders that mirror the nesting of the ops."""
+    _last_numbers: dict[Path, int] = field(default_factory=dict, init=False, compare=False)
+
+    @contextlib.contextmanager
+    def around(self, step: Pass, op: ir.OpView) -> Iterator[None]:
+        if self.tree_dir is None:
+            yield
+            return
+        Path(self.tree_dir, _UNNUMBERED).mkdir(parents=True, exist_ok=True)
+        try:
+            yield
+        finally:
+            self._number_dumps(Path(self.tree_dir, _UNNUMBERED))
+
+    def _number_dumps(self, written: Path) -> None:
+        """Each pass has a manager of its own, which would number its dumps from 0 again."""
+        numbers = self._last_numbers
+        for dump in sorted(written.rglob("*.mlir")):
+            folder = dump.parent.relative_to(written)
+            outer = [numbers.setdefault(each, 0) for each in reversed(folder.parents[:-1])]
+            numbers[folder] = numbers.get(folder, -1) + 1
+            step = dump.name.split("_", len(folder.parts))[-1]
+            (place := written.parent / folder).mkdir(parents=True, exist_ok=True)
+            dump.replace(place / "_".join(map(str, [*outer, numbers[folder], step])))
+        shutil.rmtree(written, ignore_errors=True)
 
     def configure(self, step: Pass, manager: PassManager) -> None:
         before, after = (
@@ -40,7 +75,27 @@ class PrintIR(Instrument):
                 large_elements_limit=self.largest_constant,
                 enable_debug_info=self.locations,
                 print_generic_op_form=self.generic,
+                tree_printing_dir_path=self.tree_dir and str(Path(self.tree_dir, _UNNUMBERED)),
             )
+
+
+class Statistics(Instrument):
+    """Counts the ops before and after each pass."""
+
+    def __init__(self) -> None:
+        self.counts: list[tuple[str, int, int]] = []
+
+    @contextlib.contextmanager
+    def around(self, step: Pass, op: ir.OpView) -> Iterator[None]:
+        before = len(ir.get_ops_of_type(op.operation))
+        yield
+        self.counts.append((step.name, before, len(ir.get_ops_of_type(op.operation))))
+
+    def report(self) -> str:
+        lines = _heading("Pass statistics report")
+        for name, before, after in self.counts:
+            lines += [name, f"  (S) {before} ops-before", f"  (S) {after} ops-after"]
+        return "\n".join(lines)
 
 
 class Timing(Instrument):
@@ -79,8 +134,7 @@ class Timing(Instrument):
         rest = total - sum(seconds for path, seconds in self.seconds.items() if len(path) == 1)
         if as_list:
             rows = sorted(((name.strip(), seconds) for name, seconds in rows), key=lambda r: -r[1])
-        rule = f"==={'-' * 73}==="
-        lines = [rule, f"{'... Execution time report ...':>54}", rule]
+        lines = _heading("Execution time report")
         lines += [f"  Total Execution Time: {total:.4f} seconds", ""]
         lines += ["  ----Wall Time----  ----Name----"]
         for name, seconds in (*rows, ("Rest", rest), ("Total", total)):

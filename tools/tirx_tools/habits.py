@@ -4,9 +4,10 @@ import argparse
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from tirx_dialect.context import shared_context
-from tirx_lowering.instruments import PrintIR, Timing
+from tirx_lowering.instruments import PrintIR, Statistics, Timing
 from tirx_lowering.pass_context import Instrument, PassContext, check_pass_name
 from tirx_mlir.diagnostics import Diagnostic
 from tirx_mlir.passes import load_plugin
@@ -23,6 +24,7 @@ _SWITCHES = {
     "--mlir-print-debuginfo": "print source locations",
     "--mlir-print-op-generic": "print every op in the generic form",
     "--mlir-timing": "print the time that each pass took",
+    "--mlir-pass-statistics": "print the number of ops before and after each pass",
     "--mlir-disable-threading": "has no effect: passes always run on one thread",
 }
 _PASS_LISTS = {
@@ -60,6 +62,12 @@ def add_pass_flags(parser: command.Parser) -> None:
         )
     for flag, meaning in _SWITCHES.items():
         parser.add_switch(flag, meaning)
+    parser.add_argument(
+        "--mlir-print-ir-tree-dir",
+        type=Path,
+        metavar="FOLDER",
+        help="write the IR that is printed around passes to files there",
+    )
     parser.add_argument("--mlir-timing-display", choices=("tree", "list"), default="tree")
     parser.add_argument(
         "--mlir-elide-elementsattrs-if-larger",
@@ -121,18 +129,23 @@ def _ir_printing(flags: argparse.Namespace) -> Iterator[PrintIR]:
             flags.mlir_print_debuginfo,
             flags.mlir_print_op_generic,
             flags.mlir_elide_elementsattrs_if_larger,
+            flags.mlir_print_ir_tree_dir,
         )
 
 
 @contextlib.contextmanager
 def pass_control(flags: argparse.Namespace, *further: Instrument) -> Iterator[Timing]:
-    """Enter the `PassContext` that the flags describe, and print its timing at the end."""
-    timing = Timing()
-    instruments = [*_ir_printing(flags), *further, *[timing] * flags.mlir_timing]
+    """Enter the `PassContext` that the flags describe, and print its reports at the end."""
+    timing, statistics = Timing(), Statistics()
+    instruments = [*_ir_printing(flags), *further]
+    instruments += [statistics] * flags.mlir_pass_statistics
+    instruments += [timing] * flags.mlir_timing
     with PassContext(flags.opt_level, flags.require_pass, flags.disable_pass, instruments):
         try:
             yield timing
         finally:
+            if flags.mlir_pass_statistics:
+                print(statistics.report(), file=sys.stderr)
             if flags.mlir_timing:
                 print(timing.report(as_list=flags.mlir_timing_display == "list"), file=sys.stderr)
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from tirx_dialect import emit, types
+from tirx_dialect.analysis.evaluation import Evaluation
 from tirx_dialect.analysis.loops import constant_range, is_signed, length
 from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
@@ -66,7 +67,7 @@ class ThreadWidener(Widener):
         self._private = {tensor for tensor in self._private if is_directly_indexed(tensor)}
         self._each: dict[ir.Value, list[ir.Value]] = {}
         self._masks_at_allocation: dict[ir.Value, ir.Value | None] = {}
-        self._lane_constants = warp_ops.LaneConstants(body_of(loop).arguments[0])
+        self._lane_constants = Evaluation({body_of(loop).arguments[0]: range(lanes)}, lanes)
 
     def _emit(self, op: ir.OpView, mask: ir.Value | None) -> Sequence[Lanes]:
         name = name_of(op)

@@ -1,58 +1,13 @@
 """Warp shuffles and votes on a vector whose lanes are the warp's."""
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.warps import WARP_SIZE
-from tirx_dialect.traversal import constant_integer, name_of
+from tirx_dialect.traversal import constant_integer
 
 _LANES = range(WARP_SIZE)
-_LIMIT = 1 << 31
-_FOLDS: dict[str, Callable[..., int]] = {
-    "arith.addi": operator.add,
-    "arith.subi": operator.sub,
-    "arith.muli": operator.mul,
-    "arith.andi": operator.and_,
-    "arith.ori": operator.or_,
-    "arith.xori": operator.xor,
-    "arith.shli": lambda value, count: value << min(count, 32),
-    **dict.fromkeys(("arith.shrsi", "arith.shrui"), operator.rshift),
-    **dict.fromkeys(("arith.divsi", "arith.divui", "arith.floordivsi"), operator.floordiv),
-    **dict.fromkeys(("arith.remsi", "arith.remui", "tirx.floormod"), operator.mod),
-    **dict.fromkeys(
-        ("arith.extsi", "arith.extui", "arith.trunci", "arith.index_cast", "arith.index_castui"),
-        int,
-    ),
-}
-
-
-class LaneConstants:
-    """The integers that depend on nothing but the lane, where they are small and not negative."""
-
-    def __init__(self, lane: ir.Value) -> None:
-        self._known: dict[ir.Value, Sequence[int] | None] = {lane: _LANES}
-
-    def of(self, value: ir.Value, depth: int = 32) -> Sequence[int] | None:
-        if value not in self._known:
-            numbers = self._fold(value, depth) if isinstance(value, ir.OpResult) and depth else None
-            is_plain = numbers is not None and all(0 <= number < _LIMIT for number in numbers)
-            self._known[value] = numbers if is_plain and types.bit_width(value.type) >= 32 else None
-        return self._known[value]
-
-    def _fold(self, value: ir.Value, depth: int) -> Sequence[int] | None:
-        if (known := constant_integer(value)) is not None:
-            return [known] * WARP_SIZE
-        if (fold := _FOLDS.get(name_of(value.owner))) is None:
-            return None
-        operands = [numbers for v in value.owner.operands if (numbers := self.of(v, depth - 1))]
-        try:
-            return (
-                list(map(fold, *operands)) if len(operands) == len(value.owner.operands) else None
-            )
-        except ZeroDivisionError:
-            return None
 
 
 def _wanted_lane(mode: str, lane: int, selector: int, width: int) -> int:

@@ -241,3 +241,14 @@ def test_a_virtual_thread_with_warp_ops_cannot_return_early():
         X[v, tx] = T.gpu_warp_shuffle_xor(T.uint32(0xFFFFFFFF), X[v, tx], 1, 32, 32)
 
     assert_refused(main, "cannot return early", at="gpu_thread_return", target="cuda")
+
+
+def test_a_returned_thread_has_exited_before_the_others_reach_a_barrier():
+    def looping(last):
+        lines = ("Y[tx] = 1.0", "if X[tx + i] > 0.0: T.gpu_thread_return()", "Y[tx] = 2.0", last)
+        return kernel("for i in range(n):", *(f"    {s}" for s in lines), parameters="n: T.int32")
+
+    found = opcodes(looping('T.gpu_storage_sync("shared")'), r"(?:st\.|exit|bar)")
+    assert sorted(set(found)) == ["bar.sync", "exit;", "st.global.b32"]
+    assert found.count("st.global.b32") == 2 * found.count("bar.sync")
+    assert not opcodes(looping("Y[tx + 32] = 3.0"), "exit")

@@ -22,6 +22,7 @@ _FOR_THE_CPU = {
     r"@dynamic_shared\w* = .*": "",
     r"@dynamic_shared\w*": "@dynamic_shared_memory",
     r'call i1 asm +"mov.pred.*"\((i1 \S+)\)': r"freeze \1",
+    r'call void asm sideeffect "exit;".*': "",
     r"@__nv_": "@",
     r"ptx_kernel ": "",
     r"memory\(inaccessiblemem: readwrite\)|nocallback": "",

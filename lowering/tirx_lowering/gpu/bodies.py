@@ -20,6 +20,7 @@ from tirx_dialect.traversal import (
 from tirx_lowering.core.exits import FunctionExits
 from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.gpu.host_values import adopt_allocations, size_tensors_on_host
+from tirx_lowering.gpu.intrinsics import EXIT
 from tirx_lowering.gpu.limits import check_partial_barriers
 from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, is_shared, use_position_ops
 from tirx_lowering.gpu.virtual_threads import (
@@ -135,6 +136,17 @@ def _check_exit_depth(launch: ir.OpView) -> None:
             )
 
 
+def _exit_at_returns(launch: ir.OpView) -> None:
+    """A GPU waits for a thread that has only raised a flag and is still skipping code."""
+    if not find(launch, *WARP_OPS, "gpu.barrier", "llvm.inline_asm"):
+        return
+    # LLVM's own intrinsic for this does not read memory, so the stores before it could be dropped.
+    attributes = {"asm_string": EXIT, "constraints": "~{memory}", "has_side_effects": True}
+    for op in find(launch, "tirx.thread_return"):
+        with ir.InsertionPoint(op), op.location:
+            emit.op("llvm.inline_asm", (), (), attributes)
+
+
 def _lower_exits(launch: ir.OpView) -> None:
     _check_exit_depth(launch)
     cells: list[Cell] = []
@@ -162,7 +174,8 @@ def lower_kernel_exits(module: ir.OpView, *, real_warps: bool = False) -> None:
     `tirx.thread_return`, and a `tirx.return` from the host function, end only the thread. The flags
     are private tensors and the loops stay tirx loops. A parallel loop in a kernel becomes serial.
     A virtual thread that returns lets the others finish. With `real-warps`, as on a GPU, it may not
-    return if it has warp ops. Over 64 exits on one path are refused.
+    return if it has warp ops, and a real thread that others could wait for also runs PTX's `exit`.
+    Over 64 exits on one path are refused.
     """
     for launch in find(module, "gpu.launch"):
         with launch.location:
@@ -172,6 +185,8 @@ def lower_kernel_exits(module: ir.OpView, *, real_warps: bool = False) -> None:
             if real_warps:
                 refuse_returns_beside_warp_ops(launch)
             end_virtual_threads_alone(launch)
+            if real_warps:
+                _exit_at_returns(launch)
             _lower_exits(launch)
 
 

@@ -9,6 +9,7 @@ from tirx_lowering.gpu.cells import Cell
 
 ALL_LANES = -1
 SHARED_SPACE = 3
+EXIT = "exit;"
 
 # LLVM's numbers for the operations of `atomicrmw` and for the memory orderings.
 _OPERATIONS = {

@@ -10,6 +10,7 @@ from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_dialect.traversal import find, producer
 from tirx_lowering.core.calls import lower_effect
 from tirx_lowering.core.pointers import string_address
+from tirx_lowering.gpu.intrinsics import EXIT
 from tirx_lowering.llvm.linkage import c_type_of, call_attributes, stand_in_for_intrinsics
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import Rule, apply_rules
@@ -17,7 +18,7 @@ from tirx_lowering.rewriting import Rule, apply_rules
 LIBDEVICE_PREFIX = "__nv_"
 COPY_PREDICATE = "mov.pred $0, $1;"
 _ACTIVE_MASK = "activemask.b32 $0;"
-OWN_ASSEMBLY = (COPY_PREDICATE, _ACTIVE_MASK)
+OWN_ASSEMBLY = (COPY_PREDICATE, _ACTIVE_MASK, EXIT)
 """The inline PTX that the passes themselves write, which every version of PTX has."""
 _SHUFFLE_KINDS = {"index": "idx", "up": "up", "down": "down", "xor": "bfly"}
 _FAST_FUNCTIONS = r"__(?=(?:exp|exp10|log|log2|log10|pow|sin|cos|tan|tanh|sincos|fdivide)f$)"

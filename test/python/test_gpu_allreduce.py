@@ -240,3 +240,26 @@ def test_an_axis_that_is_not_of_the_block_is_refused():
         all_sum(A[block], total, (block,))
 
     assert_refused(main, "must be a threadIdx variable", at="all_sum")
+
+
+@pytest.mark.parametrize("count", [1, 20, 64])
+def test_a_nest_smaller_than_the_block_reduces_only_its_own_threads(count):
+    lesser = T.Lambda([T.int32, T.int32], lambda a, b: (T.min(a, b),))
+
+    @T.function
+    def main(X: T.Tensor((2, 64), "int32"), n: T.int32):
+        row = T.launch_thread("threadIdx.y", 2)
+        least = T.alloc_local((1,), "int32")
+        with T.launch_thread("threadIdx.x", 64) as i:
+            X[row, i] += 1
+        with T.launch_thread("threadIdx.x", n) as j:
+            T.gpu_thread_allreduce(
+                lesser, (T.int32(1000),), (X[row, j],), T.bool(True), (least[0],), (j,)
+            )
+            X[row, j] = least[0]
+
+    x = rng.integers(100, 999, (2, 64), np.int32)
+    wanted = x + 1
+    wanted[:, :count] = wanted[:, :count].min(axis=1, keepdims=True)
+    run_and_assemble(main, x, count)
+    np.testing.assert_array_equal(x, wanted)

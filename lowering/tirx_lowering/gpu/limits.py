@@ -10,11 +10,13 @@ from tirx_dialect.ops.control import LOOPS
 from tirx_dialect.traversal import ancestors, constant_integer, find, name_of
 from tirx_lowering.addressing import Number, multiply
 from tirx_lowering.gpu.host_values import HostValues
-from tirx_lowering.gpu.positions import TAGS
+from tirx_lowering.gpu.positions import TAGS, axis_of
 
 MAX_THREADS = 1024
 PARTIAL_NEST = "tirx.partial_nest"
 """On the `scf.if` that keeps the other threads out of a nest with a smaller extent: its tag."""
+OF_NEST = "tirx.of_nest"
+"""On a `gpu.block_dim` that should count only the threads of the nests around it."""
 
 _MAX_EXTENTS = ((1 << 31) - 1, 65535, 65535, 1024, 1024, 64)
 
@@ -57,13 +59,26 @@ def _meets_another_barrier(guard: ir.OpView, launch: ir.OpView) -> bool:
     return any(len(find(loop, "gpu.barrier")) > len(inner) for loop in loops)
 
 
+def _count_only_the_nest(guard: ir.OpView, tag: str) -> None:
+    extent = guard.operands[0].owner.operands[1]
+    for op in find(guard, "gpu.block_dim"):
+        if OF_NEST in op.attributes and TAGS[3 + axis_of(op)] == tag:
+            with ir.InsertionPoint.after(op), op.location:
+                count = emit.arith("minsi", op.result, emit.to_index(extent))
+            op.result.replace_all_uses_except(count, count.owner.operation)
+
+
 def check_partial_barriers(launch: ir.OpView) -> None:
-    """Refuse a barrier that part of a block skips: a GPU would take their next one for it."""
+    """Refuse a barrier that part of a block skips: a GPU would take their next one for it.
+
+    A reduction in such a part is cut down to the threads that run it.
+    """
     for guard in find(launch, "scf.if"):
         if PARTIAL_NEST not in guard.attributes:
             continue
         tag = guard.attributes[PARTIAL_NEST].value
         del guard.attributes[PARTIAL_NEST]
+        _count_only_the_nest(guard, tag)
         if not _meets_another_barrier(guard, launch):
             continue
         with ir.InsertionPoint(launch), find(guard, "gpu.barrier")[0].location:

@@ -146,7 +146,7 @@ def _by_warps(
 
 def _by_tree(values: Values, combine: Combiner, shape: BlockShape, axes: Sequence[int]) -> Values:
     """Reduce through one shared cell for each thread, whatever the axes and their extents."""
-    rank, count = threads.position(shape, axes)
+    rank, count = threads.position(shape, axes, of_nest=True)
     group, groups = threads.position(shape, [axis for axis in range(3) if axis not in axes])
     size = math.prod(MAX_BLOCK_THREADS if extent is None else extent for extent in shape)
     cells = Cells.allocate(values, min(size, MAX_BLOCK_THREADS))

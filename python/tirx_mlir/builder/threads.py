@@ -7,6 +7,7 @@ from tirx_dialect.dtype import HANDLE, INT32, UINT64, DType
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.gpu import intrinsics, positions
+from tirx_lowering.gpu.limits import OF_NEST
 from tirx_lowering.gpu.positions import AXES
 from tirx_mlir.builder import calls, inline_ptx
 from tirx_mlir.builder import expressions as build
@@ -34,11 +35,13 @@ def compare(relation: str, left: Number, right: Number) -> Expr:
     return build.compare(relation, as_int32(left), as_int32(right))
 
 
-def index(name: str, axis: str) -> Expr:
+def index(name: str, axis: str, *, of_nest: bool = False) -> Expr:
     """The gpu dialect's `thread_id`, `block_id`, `block_dim` or `grid_dim`."""
     if axis not in AXES:
         raise CompileError.here(f"an axis is x, y or z, not '{axis}'")
     found = positions.position(f"gpu.{name}", AXES.index(axis))
+    if of_nest:
+        found.owner.attributes[OF_NEST] = emit.attribute(True)
     return Expr(emit.resize(found, INT32.type), INT32)
 
 
@@ -46,8 +49,13 @@ def lane_id() -> Expr:
     return Expr(intrinsics.lane_id(), INT32)
 
 
-def position(shape: BlockShape, axes: Sequence[int] = (0, 1, 2)) -> tuple[Expr, Number]:
-    """This thread's number among those that differ only along `axes`, and how many those are."""
+def position(
+    shape: BlockShape, axes: Sequence[int] = (0, 1, 2), *, of_nest: bool = False
+) -> tuple[Expr, Number]:
+    """This thread's number among those that differ only along `axes`, and how many those are.
+
+    `of_nest` leaves out the threads that skip a nest that is smaller than the block.
+    """
     number: Expr | None = None
     count: Number = 1
     for axis in axes:
@@ -58,7 +66,7 @@ def position(shape: BlockShape, axes: Sequence[int] = (0, 1, 2)) -> tuple[Expr, 
         if known is not None and isinstance(count, int):
             count *= known
         else:
-            count = integer("mul", count, known or index("block_dim", AXES[axis]))
+            count = integer("mul", count, known or index("block_dim", AXES[axis], of_nest=of_nest))
     return number or as_int32(0), count
 
 

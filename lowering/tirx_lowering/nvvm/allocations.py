@@ -29,6 +29,11 @@ def _round_up(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
 
 
+def _shared_alignment(alloc: ir.OpView) -> int:
+    """Vector accesses count on the widest alignment, whatever the tensor asks for."""
+    return max(alignment_of(alloc), WIDEST_ACCESS)
+
+
 def _too_much(arch: Architecture) -> list[str]:
     limit = f"a block on {arch.name} can have {arch.shared_bytes}"
     return ["the kernel needs ", f" bytes of shared memory, but {limit}"]
@@ -38,13 +43,13 @@ def _pool(launch: ir.OpView, allocs: list[ir.OpView], static: int, arch: Archite
     """Make `allocs` views of one `shared.dyn` tensor of bytes, whose size the host computes."""
     fixed, offsets = 0, {}
     for alloc in (alloc for alloc in allocs if not len(alloc.operands)):
-        offsets[alloc] = emit.word(fixed := _round_up(fixed, alignment_of(alloc)))
+        offsets[alloc] = emit.word(fixed := _round_up(fixed, _shared_alignment(alloc)))
         fixed += static_bytes(alloc.result.type) or 0
         if static + fixed > arch.shared_bytes:
             raise CompileError.at(alloc.location, str(static + fixed).join(_too_much(arch)))
     total = emit.word(fixed)
     for alloc in (alloc for alloc in allocs if len(alloc.operands)):
-        slack = alignment_of(alloc) - 1
+        slack = _shared_alignment(alloc) - 1
         offsets[alloc] = emit.arith("andi", emit.arith("addi", total, slack), ~slack)
         total = emit.arith("addi", offsets[alloc], emit.arith("minui", byte_count(alloc), 1 << 48))
     if any(len(alloc.operands) for alloc in allocs):
@@ -74,7 +79,7 @@ def pool_shared_memory(module: ir.OpView, *, arch: str = DEFAULT) -> None:
     for launch in find(module, "gpu.launch"):
         allocs = [op for op in find(launch, "tirx.alloc") if scope_of_alloc(op) in SHARED_SCOPES]
         # ptxas chooses the order of static tensors, so allow for the most padding.
-        padding = max(map(alignment_of, allocs), default=1)
+        padding = max(map(_shared_alignment, allocs), default=1)
         static, pooled = 0, []
         for alloc in allocs:
             size = static_bytes(alloc.result.type) if scope_of_alloc(alloc) == "shared" else None
@@ -97,7 +102,7 @@ def _shared_memory(alloc: ir.OpView, table: symbols.Symbols) -> ir.Value:
             f"#llvm.linkage<{'internal' if is_static else 'external'}>"
         ),
         "addr_space": ir.IntegerAttr.get(types.integer(32), _SHARED_SPACE),
-        "alignment": max(alignment_of(alloc), WIDEST_ACCESS),
+        "alignment": _shared_alignment(alloc),
     }
     name = ir.FlatSymbolRefAttr.get(symbols.symbol_name(table.add("llvm.mlir.global", attributes)))
     shared = types.parse(f"!llvm.ptr<{_SHARED_SPACE}>")

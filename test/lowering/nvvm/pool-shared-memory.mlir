@@ -31,6 +31,19 @@ func.func @the_host_checks_a_run_time_size(%n: index) {
   return
 }
 
+// CHECK-LABEL: func.func @a_pooled_tensor_is_aligned_for_vector_accesses
+// CHECK:       arith.constant 528 : index
+func.func @a_pooled_tensor_is_aligned_for_vector_accesses() {
+  %c32 = arith.constant 32 : index
+  "tirx.launch_thread"(%c32) ({
+  ^body(%thread: index):
+    %a = "tirx.alloc"() {scope = "shared.dyn", alignment = 1} : () -> memref<3xi8>
+    %b = "tirx.alloc"() {scope = "shared.dyn", alignment = 4} : () -> memref<128xf32>
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (index) -> ()
+  return
+}
+
 // -----
 
 func.func @too_much() {

@@ -309,6 +309,24 @@ def test_a_virtual_thread_returns_and_breaks_alone():
     check(main, [], np.int32(np.where(np.eye(4, 5), 7, np.arange(4)[:, None] + 10)))
 
 
+def test_a_return_ends_one_thread_of_nested_virtual_threads():
+    @T.function
+    def main(x: T.Tensor((2, 2, 5), "int32"), out: T.Tensor((2, 2, 5), "int32")):
+        tx = T.launch_thread("threadIdx.x", 5)
+        slots = T.alloc_shared((2, 2, 5), "int32")
+        v = T.launch_thread("vthread.x", 2)
+        w = T.launch_thread("vthread.y", 2)
+        slots[v, w, tx] = x[v, w, tx]
+        out[v, w, tx] = -1
+        if (v + w + tx) % 3 == 0:
+            T.gpu_thread_return()
+        sync()
+        out[v, w, tx] = slots[1 - v, 1 - w, 4 - tx]
+
+    x = integers(2, 2, 5)
+    check(main, [x], np.where(np.indices(x.shape).sum(axis=0) % 3, np.flip(x), -1))
+
+
 def test_a_recursive_helper_is_refused():
     @I.ir_module
     class Module:

@@ -107,7 +107,8 @@ class FunctionExits:
         for body in bodies:
             with ir.InsertionPoint(body), body.location:
                 inline_body(body_of(body), body)
-                replace(body, [slot.get() for slot in self._results[body]])
+                # An erased key would raise when compared with a twin that has the same hash.
+                replace(body, [slot.get() for slot in self._results.pop(body)])
         if failed := self._flags.get((function, "tirx.rethrow")):
             end = terminator(body_of(function))
             with ir.InsertionPoint(end), end.location:

@@ -60,6 +60,15 @@ def test_a_pattern_sees_a_call_inside_a_loop():
     assert result_of(define(CALLER, "Module")) == [0, 1, 2, 3]
 
 
+def test_a_rule_that_gives_an_ops_own_result_keeps_it_or_is_refused():
+    module = tirx_mlir.from_tvm(define(CALLER, "Module"))
+    passes.rewrite_ops(module, after=lambda op: [op.result], only="func.call")
+    assert result_of(module) == [0, 2, 4, 6]
+    passes.register_pattern("func.call")(lambda op: op.results)
+    with pytest.raises(CompileError, match=r"written.py:\d+:\d+: error: .* the op's own result"):
+        result_of(module)
+
+
 class Maker(passes.Dialect, name="maker"):
     """A vendor's dialect."""
 

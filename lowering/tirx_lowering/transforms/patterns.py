@@ -23,6 +23,13 @@ def register_pattern(op_name: str) -> Callable[[Rule], Rule]:
     return register
 
 
+def _check_not_own(op: ir.OpView, values: Sequence[ir.Value]) -> None:
+    """MLIR would never finish replacing a value with itself."""
+    if any(value == result for value in values for result in op.results):
+        problem = "gave the op's own result; return None to leave an op as it is"
+        raise CompileError.at(op.location, f"the rewrite of '{op.operation.name}' {problem}")
+
+
 def rewrite_ops(
     root: ir.Module | ir.OpView,
     *,
@@ -46,8 +53,10 @@ def rewrite_ops(
         if replacement is None:
             return False
         check_count(op, replacement)
-        is_kept = isinstance(replacement, ir.OpResultList) and list(replacement) == list(op.results)
-        if not is_kept:
+        # An empty list erases an op that has no results; `op.results` itself keeps it.
+        is_own = isinstance(replacement, ir.OpResultList) or len(replacement) > 0
+        if not (is_own and list(replacement) == list(op.results)):
+            _check_not_own(op, replacement)
             replace(op, replacement)
         return True
 
@@ -65,6 +74,7 @@ def rewrite_ops(
 def _first_match(rewritten: list[ir.Location], op: ir.OpView) -> Sequence[ir.Value] | None:
     for rule in _PATTERNS[op.operation.name]:
         if (replacement := rule(op)) is not None:
+            _check_not_own(op, replacement)
             rewritten.append(op.location)
             return replacement
     return None

@@ -16,7 +16,7 @@ from tirx_lowering.pass_context import PassContext, unknown_pass
 from tirx_lowering.pipeline_text import Element, anchor_of, elements
 from tirx_lowering.registry import REGISTERED as REGISTERED
 from tirx_lowering.registry import PipelineError, Registered
-from tirx_lowering.transforms.callees import call_directly
+from tirx_lowering.transforms.callees import NAME_CALLEES_FIRST, call_directly
 
 MODULE, ANY = "builtin.module", "any"
 _MAX_NESTING = 64
@@ -202,7 +202,10 @@ class Pipeline:
     def _run_pass(self, step: Pass, op: ir.OpView) -> None:
         if step.function is None:
             self._run_upstream(step, op)
-        elif self.context.instruments:
+            return
+        if any(other.name == NAME_CALLEES_FIRST for other in self.root.passes()):
+            call_directly(op)
+        if self.context.instruments:
             self._run_under_manager(step, step.function, op)
         else:
             step.function(op)

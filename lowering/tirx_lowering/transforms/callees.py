@@ -10,8 +10,10 @@ from tirx_dialect.traversal import ancestors, attributes_of, body_of, find, name
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules, erase_if_unused
 
+NAME_CALLEES_FIRST = "tirx-name-callees-first"
 
-@register_pass("tirx-name-callees-first")
+
+@register_pass(NAME_CALLEES_FIRST)
 def name_callees_first(module: ir.OpView) -> None:
     """Make each call inside a tirx op go through a `func.constant` at the top of its function.
 

@@ -1,5 +1,6 @@
 // RUN: tirx-opt %s --tirx-name-callees-first | FileCheck %s
 // RUN: tirx-opt %s --tirx-name-callees-first | tirx-opt --tirx-lower-layouts | FileCheck %s --check-prefix=BACK
+// RUN: tirx-opt %s --tirx-name-callees-first --tirx-lower-layouts | FileCheck %s --check-prefix=BACK
 
 func.func private @step(i32) -> i32
 

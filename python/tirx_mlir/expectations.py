@@ -10,6 +10,21 @@ _EXPECTATION = re.compile(
     r"expected-(?P<severity>error|warning|note|remark)(?P<regex>-re)?"
     r" *(?:@(?P<where>[+-]\d+|above|below|unknown))? *\{\{(?P<text>.*)\}\}\s*$"
 )
+# mlir-opt's regular expressions have these inside brackets, and Python's do not.
+_POSIX_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "blank": r" \t",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r"\s",
+    "upper": "A-Z",
+    "xdigit": "0-9A-Fa-f",
+}
 
 
 @dataclass(frozen=True)
@@ -24,12 +39,18 @@ class _Expectation:
         return replace(self.comment, severity="error", message=message)
 
 
+def _group(regex: str) -> str:
+    for name, characters in _POSIX_CLASSES.items():
+        regex = regex.replace(f"[:{name}:]", characters)
+    return f"(?:{regex})"
+
+
 def _pattern(text: str, is_regex: bool) -> re.Pattern[str]:
     """With `-re`, what stands between inner double braces is a regular expression."""
     pieces = re.split(r"\{\{(.*?\}*)\}\}", text) if is_regex else [text]
     if is_regex and "{{" in pieces[-1]:
         raise re.error("found start of regex with no end '}}'")
-    return re.compile("".join(f"(?:{p})" if i % 2 else re.escape(p) for i, p in enumerate(pieces)))
+    return re.compile("".join(_group(p) if i % 2 else re.escape(p) for i, p in enumerate(pieces)))
 
 
 def _target_line(where: str | None, line: int, comment_lines: set[int]) -> int:

@@ -20,7 +20,7 @@ func.func @offsets_and_notes() {
 // -----
 
 func.func @a_regular_expression() -> i32 {
-  // expected-error-re @below {{has {{[0-9]+}} operands, but {{.*}} returns 1}}
+  // expected-error-re @below {{has {{[0-9]+}} {{[[:alpha:]]+}}, but {{.*}} returns 1}}
   return
 }
 

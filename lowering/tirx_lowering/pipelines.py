@@ -119,7 +119,6 @@ def _lower_tirx_ops(fma: bool) -> list[str]:
         "tirx-lower-narrow-floats",
         f"tirx-lower-math{{fma={fma}}}",
         "tirx-lower-loops",
-        "tirx-unroll",
     ]
 
 
@@ -149,8 +148,8 @@ def to_core(
 
 
 @register_pipeline("tirx-core-to-llvm")
-def core_to_llvm() -> list[str]:
-    """Add the TVM-FFI entry points to a core module, and convert it to the llvm dialect."""
+def core_to_llvm(*, opt_level: int = 3) -> list[str]:
+    """Add the TVM-FFI entry points to a core module, unroll, and convert to the llvm dialect."""
     # Canonicalizing any earlier would merge two roundings, such as i64 to f64 to f32, into one.
     return [
         "tirx-check-core",
@@ -158,6 +157,8 @@ def core_to_llvm() -> list[str]:
         "tirx-prepare-linkage",
         "tirx-carry-bfloat16-as-integers",
         "tirx-protect-masked-stores",
+        # Last, so that no pass in Python has to visit the copies.
+        "tirx-unroll",
         "convert-scf-to-cf",
         "convert-vector-to-llvm",
         "convert-to-llvm",
@@ -203,6 +204,7 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "tirx-lower-device-intrinsics",
         "tirx-lower-launches",
         *_lower_tirx_ops(fma=True),
+        "tirx-unroll",
         f"gpu.module({conversions})",
     ]
 

@@ -36,10 +36,11 @@ def lower(source: object, target: str = "cpu", opt_level: int | None = None) -> 
     root = private_copy(source)
     with in_context():
         to_core = resolved.core_pipeline(opt_level)
-        extra = required_beyond(f"{to_core},tirx-core-to-llvm")
+        to_llvm = f"tirx-core-to-llvm{{opt-level={opt_level}}}"
+        extra = required_beyond(f"{to_core},{to_llvm}")
         run_pipeline(root, ",".join([*extra, to_core]), verify_each=False)
         signatures = {name: Signature.of(entry) for name, entry in entry_functions(root).items()}
-        run_pipeline(root, "tirx-core-to-llvm", verify_each=False)
+        run_pipeline(root, to_llvm, verify_each=False)
     return Lowered(root, resolved, signatures)
 
 

@@ -54,6 +54,7 @@ _MIN_RUN_TIME_STEPS = 32
 """The CPU overlaps shorter reductions by itself, and copies of them only add work."""
 _MIN_PARALLEL_ROUNDS = 32
 _MAX_COPIED_OPS = 2000
+_MAX_OPS_IN_A_COPY = 400
 _MAX_PRIVATE_BYTES = 1024
 _PLAIN = (
     *(*LOADS, *STORES, *VIEWS, "llvm.intr.prefetch", "scf.if", "scf.yield"),
@@ -189,7 +190,10 @@ class _Planner:
         """The number of copies, down to half of `most`, that leaves the least work to run alone."""
         if (count := count_of(self._outer)) == math.inf:
             return 1 << most.bit_length() - 1
-        return min(range(most, max(1, most // 2 - 1), -1), key=lambda n: count // n + count % n)
+        choices = range(most, max(1, most // 2 - 1), -1)
+        # A divisor that fills the CPU spares compiling a second loop for the remainder.
+        exact = [n for n in choices if count % n == 0 and n * self._chains >= _ENOUGH_CHAINS]
+        return min(exact or choices, key=lambda n: count // n + count % n)
 
     def _check(self, copies: int, as_lanes: bool) -> _Plan | None:
         accesses = [
@@ -256,6 +260,20 @@ def _run_time_steps(reduction: ir.OpView, outer: ir.OpView) -> ir.Value | None:
     return steps
 
 
+def _is_better_rolled(copies: ir.OpView) -> bool:
+    """Whether a loop over the copies holds loops of its own, or much code for each."""
+    loops = find(copies, "tirx.for")
+    if not all(map(_is_spread_out, loops)):
+        return True
+    unrolled = (
+        math.prod(
+            count_of(each) for each in _between(op, copies) if is_loop_of_kind(each, "unrolled")
+        )
+        for op in descendants(copies)
+    )
+    return sum(unrolled) > _MAX_OPS_IN_A_COPY
+
+
 def _interleave(plan: _Plan) -> None:
     """Put a loop over groups of iterations before `outer`, which keeps those that are left."""
     outer, (begin, _, step) = plan.outer, plan.outer.operands
@@ -296,7 +314,7 @@ def _interleave(plan: _Plan) -> None:
         anchor.erase()
     for variable in copies.variables:
         each = variable.owner.owner
-        if not plan.as_lanes and not all(map(_is_spread_out, find(each, "tirx.for"))):
+        if not plan.as_lanes and _is_better_rolled(each):
             each.attributes["kind"] = emit.attribute("serial")
             each.attributes["annotations"] = emit.attribute(once)
     if values is not None and length(values) % plan.copies == 0 and whole == grouped:

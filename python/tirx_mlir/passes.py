@@ -28,7 +28,7 @@ from tirx_lowering.registry import (
     register_pipeline,
 )
 from tirx_lowering.reporting import emit_remark, emit_warning
-from tirx_lowering.transforms.patterns import register_pattern, rewrite_ops
+from tirx_lowering.transforms.patterns import operation_of, register_pattern, rewrite_ops
 from tirx_mlir.attributes import function_attributes, op_attributes
 from tirx_mlir.sources import run_python
 
@@ -65,7 +65,7 @@ Root = TypeVar("Root")
 
 def run_passes(root: Root, passes: str | Sequence[str]) -> Root:
     """Run a pipeline string, or a list of passes, on a module or a function in place; return it."""
-    op = root.operation.opview  # type: ignore[attr-defined]
+    op = operation_of(root)
     with in_context(), mlir_errors_as_compile_errors():
         op.operation.verify()
     run_pipeline(op, ",".join(as_names(passes)))

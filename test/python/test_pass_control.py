@@ -272,3 +272,9 @@ def test_the_code_of_the_extending_page_runs(monkeypatch):
     page = (ROOT / "docs" / "extending.md").read_text("utf-8")
     exec("".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), names := {})
     assert "relu" in names["library"]
+
+
+@pytest.mark.parametrize("change", [lambda root: run_passes(root, "cse"), passes.rewrite_ops])
+def test_passes_ask_for_a_module_when_given_a_path(change):
+    with pytest.raises(TypeError, match="import a program first"):
+        change(RELU)

@@ -30,6 +30,14 @@ def _check_not_own(op: ir.OpView, values: Sequence[ir.Value]) -> None:
         raise CompileError.at(op.location, f"the rewrite of '{op.operation.name}' {problem}")
 
 
+def operation_of(root: object) -> ir.OpView:
+    """The op of a module, or an op itself."""
+    if not isinstance(root, ir.Module | ir.Operation | ir.OpView):
+        advice = "import a program first, with from_tvm or load"
+        raise TypeError(f"expected an MLIR module or op, not {type(root).__name__}; {advice}")
+    return root.operation.opview
+
+
 def rewrite_ops(
     root: ir.Module | ir.OpView,
     *,
@@ -43,6 +51,7 @@ def rewrite_ops(
     neither the inside nor `after` follows; giving the op's own results keeps it and skips them.
     The rules see each call of a known function as a `func.call`, as a pass does.
     """
+    root = operation_of(root)
     names = {only} if isinstance(only, str) else only
 
     def is_settled_by(rule: Rule | None, op: ir.OpView) -> bool:

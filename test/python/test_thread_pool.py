@@ -282,8 +282,9 @@ def test_repeated_compiles_do_not_keep_their_memory():
         gc.collect()
         return memory_megabytes()[1]
 
-    before = resident_after(10)
-    assert resident_after(60) - before < 3
+    # The allocator takes more memory in occasional steps, whereas a leak shows in every round.
+    sizes = [resident_after(count) for count in (10, 30, 30, 30)]
+    assert min(np.diff(sizes)) < 1.5
 
 
 def test_the_interpreter_exits_cleanly_while_a_daemon_thread_runs_kernels(tmp_path):

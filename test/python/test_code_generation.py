@@ -1,5 +1,7 @@
 """Programs that LLVM gets wrong, or dies on, when it is handed the obvious IR."""
 
+import platform
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ from tvm_tirx.script import tirx as T
 
 import tirx_mlir
 from kernels import run_at_all_levels
+from tirx_lowering.codegen import objects
+from tirx_mlir.compiler import lower
 
 
 def test_the_sign_bit_of_a_chosen_bfloat16_can_be_read():
@@ -52,3 +56,17 @@ def test_bfloat16_arithmetic_keeps_every_nan():
     with np.errstate(invalid="ignore"):
         expected = np.stack([x + x.dtype.type(1), x - x, np.maximum(x, x[::-1])])
         np.testing.assert_array_equal(y.astype(np.float32), expected.astype(np.float32))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 CPU")
+def test_scalar_loads_do_not_become_gathers_on_amd():
+    @T.function
+    def main(X: T.Tensor((64, 768), "float32"), Y: T.Tensor((64,), "float32")):
+        T.func_attr({"tirx.noalias": True})
+        for i, j in T.grid(64, 768):
+            Y[i] += X[i, j] * X[i, j]
+
+    lowered = lower(main, "cpu:znver5")
+    assembly = objects.emit_code(lowered.module, lowered.target.machine, 3, assembly=True)
+    assert b"vfmadd" in assembly
+    assert b"gather" not in assembly

@@ -21,6 +21,7 @@ from tirx_lowering.codegen import machine as machines
 from tirx_lowering.codegen.isolation import ChildFailedError, call_isolated
 from tirx_lowering.codegen.llvm_text import allow_negative_indices, downgrade
 from tirx_lowering.codegen.machine import Machine
+from tirx_lowering.cpu.interleaving import HAS_SCALAR_COPIES
 from tirx_lowering.llvm.legality import refuse_ops
 from tirx_lowering.llvm.linkage import INTRINSIC_PREFIX
 from tirx_lowering.runtime import names
@@ -75,6 +76,18 @@ def _intrinsics(module: ir.OpView) -> dict[str, ir.Location]:
     }
 
 
+def _tuned(machine: Machine, module: ir.OpView, text: str) -> Machine:
+    """Keep LLVM from gathering the loads of interleaved reductions, which AMD runs slowly.
+
+    The setting would also turn our own masked gathers into branches, so code with those is spared.
+    """
+    applies = machine.cpu.startswith("znver") and HAS_SCALAR_COPIES in module.attributes
+    if not applies or "@llvm.masked.gather" in text:
+        return machine
+    features = ",".join(filter(None, (machine.features, "+prefer-no-gather")))
+    return Machine(machine.triple, machine.cpu, features)
+
+
 def emit_code(
     module: ir.OpView,
     machine: Machine,
@@ -84,7 +97,8 @@ def emit_code(
 ) -> bytes:
     """Object code or assembly for an llvm-dialect module, or for `text` that was made from it."""
     with in_context():
-        job = text or translate(module), machine, opt_level, assembly
+        text = text or translate(module)
+        job = text, _tuned(machine, module, text), opt_level, assembly
         if not (intrinsics := _intrinsics(module)):
             return machines.compile_text(*job)
         try:

@@ -43,6 +43,9 @@ from tirx_lowering.cpu.widening import can_widen, is_lanewise
 from tirx_lowering.gpu.splitting import Position, is_index_placeholder, split_iterations
 from tirx_lowering.registry import register_pass
 
+HAS_SCALAR_COPIES = "tirx.has_scalar_copies"
+"""On a module whose reductions run as copies that load from places far apart."""
+
 _ENOUGH_CHAINS = 8
 """Two pipelines of four cycles each are full with this many independent additions."""
 _MOST_CHAINS = 12
@@ -356,3 +359,5 @@ def interleave_reductions(module: ir.OpView, *, vector_bits: int = 256) -> None:
     for plan in plans:
         with ir.InsertionPoint(plan.outer), plan.outer.location:
             _interleave(plan)
+    if not all(plan.as_lanes for plan in plans):
+        module.attributes[HAS_SCALAR_COPIES] = emit.attribute(True)

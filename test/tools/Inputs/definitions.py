@@ -20,8 +20,19 @@ def loop(body, at):
     return ir.For(X, *map(T.int32, (0, 4, 1)), 0, body, {}, line(at))
 
 
+@T.function
+def allocates():
+    scratch = T.alloc_local((4,), "int32")
+    scratch[0] = 1
+
+
+SCRATCH, STORAGE = allocates.body.seq[0].var, allocates.body.seq[0].value
+declares = ir.SeqStmt([ir.Bind(SCRATCH, STORAGE, line(3)), store(4, SCRATCH, T.int32(0))])
+branch = ir.If(ir.TensorLoad(OUT, [T.int32(0)]) > 0, declares, None)
+
 undefined = tirx.Function([OUT], [store(3)])
 nested = tirx.Function([OUT], [loop(loop(store(5), 4), 3)])
 later = tirx.Function([OUT], [loop(store(4), 3), loop(store(6), 5)])
 undeclared = tirx.Function([OUT], [store(3, STRAY, T.int32(0))])
+outside = tirx.Function([OUT], [branch, store(5, SCRATCH, T.int32(0))])
 no_loop = tirx.Function([OUT], [ir.Break(line(3))])

@@ -77,6 +77,19 @@ def users(value: ir.Value) -> list[ir.OpView]:
     return [use.owner for use in value.uses]
 
 
+def is_used(value: ir.Value) -> bool:
+    return any(True for _ in value.uses)
+
+
+def follows(op: ir.OpView, earlier: ir.OpView) -> bool:
+    """Whether `op` is, or is inside, an op that comes after `earlier` in its block."""
+    block = earlier.operation.block
+    for holder in [op, *ancestors(op)][:-1]:
+        if holder.operation.block == block:
+            return bool(earlier.operation.is_before_in_block(holder.operation))
+    return False
+
+
 def bottom_up(
     value: ir.Value,
     known: dict[ir.Value, Fact],

@@ -7,12 +7,18 @@ from typing import TypeAlias
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import LLVMStructType, ir
+from tirx_dialect.traversal import constant_integer
 from tirx_dialect.types import Extent
 
 Number: TypeAlias = ir.Value | int
 """An index, as a Python int where it is known."""
 
 _UNBOUNDED = 1 << 48
+
+
+def as_number(index: ir.Value) -> Number:
+    known = constant_integer(index)
+    return index if known is None else known
 
 
 def add(left: Number, right: Number) -> Number:

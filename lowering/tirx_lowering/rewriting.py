@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tirx_dialect.bindings import ir, rewrite
 from tirx_dialect.errors import CompileError
+from tirx_dialect.traversal import is_used
 
 Rule = Callable[[ir.OpView], Sequence[ir.Value] | None]
 """Builds an op's replacement and returns its values, or builds nothing and returns None."""
@@ -49,5 +50,5 @@ def replace(op: ir.OpView, values: Sequence[ir.Value]) -> None:
 
 
 def erase_if_unused(op: ir.OpView) -> None:
-    if not any(True for result in op.results for _ in result.uses):
+    if not any(map(is_used, op.results)):
         op.erase()

@@ -6,7 +6,7 @@ from tirx_dialect import symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import DType
 from tirx_dialect.errors import CompileError
-from tirx_dialect.traversal import attribute_value, body_of
+from tirx_dialect.traversal import as_dict, attribute_value, body_of
 from tirx_dialect.types import Geometry
 
 MAX_RANK = 64
@@ -84,6 +84,13 @@ def dtype_of(
     if held.type != type_ and not (type_ == types.index() and held.type == types.integer(64)):
         raise CompileError.at(location, f"the dtype '{dtype}' is not held as {type_}")
     return dtype
+
+
+def result_dtype(function: ir.OpView) -> DType:
+    """The dtype of a function's first result."""
+    type_ = function.attributes["function_type"].value.results[0]
+    held = function.attributes.get("res_attrs")
+    return dtype_of(type_, as_dict(held[0] if held else None).get("tirx.dtype"), function.location)
 
 
 def _in_whole_elements(geometry: Geometry, lanes: int, location: ir.Location) -> Geometry:

@@ -1,7 +1,7 @@
 """Checking diagnostics against the `expected-error` comments of a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 from tirx_mlir.diagnostics import Diagnostic
@@ -53,7 +53,7 @@ def _pattern(text: str, is_regex: bool) -> re.Pattern[str]:
     return re.compile("".join(_group(p) if i % 2 else re.escape(p) for i, p in enumerate(pieces)))
 
 
-def _target_line(where: str | None, line: int, comment_lines: set[int]) -> int:
+def _target_line(where: str | None, line: int, comment_lines: Container[int]) -> int:
     if where == "unknown":
         return 0
     if where not in ("above", "below"):
@@ -77,7 +77,7 @@ def _read(source: str, name: str) -> tuple[list[_Expectation], list[Diagnostic]]
         except re.error as error:
             problems.append(replace(comment, severity="error", message=f"invalid regex: {error}"))
             continue
-        line = _target_line(match["where"], number, set(found))
+        line = _target_line(match["where"], number, found)
         expectations.append(_Expectation(comment, pattern, line))
     return expectations, problems
 

@@ -4,7 +4,7 @@ import math
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import constant_integer, find, name_of, producer
+from tirx_dialect.traversal import constant_integer, find, is_used, name_of, producer
 from tirx_lowering.core.extrema import take_extrema_in_integers
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
@@ -54,7 +54,7 @@ def _lower_ceildivui(op: ir.OpView) -> list[ir.Value]:
 
 def _lower_ramp(op: ir.OpView) -> list[ir.Value]:
     (base, stride), type_ = op.operands, op.result.type
-    if not any(True for _ in op.result.uses):
+    if not is_used(op.result):
         return [emit.zero(type_)]
     lanes, known = types.lanes(type_), constant_integer(stride)
     steps = emit.constant_vector(

@@ -5,7 +5,7 @@ import functools
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import MAX_ASSERT_VALUES
-from tirx_dialect.traversal import body_of, inline_body
+from tirx_dialect.traversal import body_of, inline_body, is_used
 from tirx_lowering import ffi
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import Rule, apply_rules
@@ -65,7 +65,7 @@ def _lower_packed(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:
     fail_if(emit.compare("ne", status, 0))
     wanted = {word: ffi.TypeIndex.INT, types.pointer(): ffi.TypeIndex.OPAQUE_POINTER}
     kind = wanted.get(op.result.type, ffi.TypeIndex.FLOAT)
-    operands = [string(name), result, emit.word(kind if any(True for _ in op.result.uses) else 0)]
+    operands = [string(name), result, emit.word(kind if is_used(op.result) else 0)]
     fail_if(emit.compare("ne", table.call_extern(names.TAKE_RESULT, operands, [word]).result, 0))
     return [emit.value("llvm.load", [emit.offset_pointer(result, ffi.ANY_PAYLOAD)], op.result.type)]
 

@@ -64,9 +64,13 @@ class _StackSlot:
         return emit.op(f"{self._dialect}.store", [value, self._cell])
 
 
-def _none_raised(flags: Iterable[Slot]) -> ir.Value:
+def _any_raised(flags: Iterable[Slot]) -> ir.Value:
     either = functools.partial(emit.arith, "ori")
-    return emit.negate(functools.reduce(either, [flag.get() for flag in flags]))
+    return functools.reduce(either, [flag.get() for flag in flags])
+
+
+def _none_raised(flags: Iterable[Slot]) -> ir.Value:
+    return emit.negate(_any_raised(flags))
 
 
 def _yielded_from(ops: Iterable[ir.OpView], end: ir.OpView) -> list[ir.Value]:
@@ -181,8 +185,7 @@ class FunctionExits:
         escaping = _yielded_from(ops, end)
         result_types = [value.type for value in escaping]
         with ir.InsertionPoint.after(after):
-            raised = [flag.get() for flag in self._raises[after]]
-            condition = functools.reduce(functools.partial(emit.arith, "ori"), raised)
+            condition = _any_raised(self._raises[after])
             guard = emit.op("scf.if", [condition], result_types, regions=2)
         with ir.InsertionPoint(emit.new_block(guard.regions[0])):
             emit.op("scf.yield", [emit.value("ub.poison", (), type_) for type_ in result_types])

@@ -52,6 +52,11 @@ class Counter:
         inline_body(body_of(self.loop), anchor, value)
 
 
+def no_unrolling() -> dict[str, ir.Attribute]:
+    """The annotations of a loop that must stay rolled."""
+    return {"tirx.disable_unroll": ir.BoolAttr.get(True)}
+
+
 def _unroll_hint(loop: ir.OpView) -> ir.Attribute | None:
     hints = as_dict(loop.attributes.get("annotations"))
     request = getattr(hints.get("tirx.pragma_unroll"), "value", 0)

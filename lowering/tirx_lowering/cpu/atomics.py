@@ -3,8 +3,8 @@
 from tirx_dialect import emit
 from tirx_dialect.analysis.memory import root_of
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import attribute_value, find, producer
-from tirx_lowering.gpu.positions import SHARED_SCOPES
+from tirx_dialect.traversal import find, producer
+from tirx_lowering.gpu.positions import is_shared
 from tirx_lowering.rewriting import apply_rules
 
 BLOCK_MEMORY = "tirx.block_memory"
@@ -36,7 +36,7 @@ def _relax_atomic(atomic: ir.OpView) -> list[ir.Value] | None:
 def mark_block_atomics(kernel: ir.OpView) -> None:
     for atomic in find(kernel, "llvm.atomicrmw"):
         alloc = producer(root_of(atomic.operands[0]), "tirx.alloc")
-        if alloc is not None and attribute_value(alloc.attributes, "scope") in SHARED_SCOPES:
+        if alloc is not None and is_shared(alloc):
             atomic.attributes[BLOCK_MEMORY] = emit.attribute(True)
 
 

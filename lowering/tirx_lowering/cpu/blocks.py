@@ -9,22 +9,21 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import WARP_OPS, WARP_SIZE
 from tirx_dialect.traversal import (
-    attribute_value,
     body_of,
-    constant_integer,
     find,
     move_before,
     name_of,
     users,
 )
-from tirx_lowering.addressing import Number, multiply
+from tirx_lowering.addressing import Number, as_number, multiply
+from tirx_lowering.core.loops import no_unrolling
 from tirx_lowering.cpu.atomics import mark_block_atomics
 from tirx_lowering.gpu.cells import results_through_cells
 from tirx_lowering.gpu.positions import (
     PER_BLOCK,
     PER_THREAD,
-    SHARED_SCOPES,
     axis_of,
+    is_shared,
     use_position_ops,
 )
 from tirx_lowering.gpu.splitting import Position, Splitter
@@ -110,7 +109,7 @@ class _BlockThreads:
     def loop(self) -> Iterator[Position]:
         groups = [_int32(0), _int32(self.outer_sizes[0]), _int32(1)]
         lanes = [_int32(0), _int32(self._lanes), _int32(1)]
-        once = {"tirx.disable_unroll": ir.BoolAttr.get(True)}
+        once = no_unrolling()
         with contextlib.ExitStack() as nest:
             group = nest.enter_context(emit.loop(groups, {"kind": "serial", "annotations": once}))
             in_row, *others = _digits(group, [self._groups_in_row, *self._others])
@@ -138,9 +137,7 @@ def _lower_launch(native_lanes: int, launch: ir.OpView) -> list[ir.Value]:
         raise CompileError.here("a CPU runs only a plain 'gpu.launch' of one block")
     use_position_ops(launch)
     mark_block_atomics(launch)
-    extents = [
-        e if (known := constant_integer(e)) is None else known for e in list(launch.operands)[:6]
-    ]
+    extents = [as_number(e) for e in list(launch.operands)[:6]]
     grid, block = extents[:3], extents[3:]
     if any(isinstance(extent, int) and extent <= 0 for extent in extents):
         return []
@@ -167,7 +164,7 @@ def _lower_launch(native_lanes: int, launch: ir.OpView) -> list[ir.Value]:
             elif name_of(op) in per_block:
                 _set_position(op, _int32(per_block[name_of(op)][axis_of(op)]))
     for alloc in find(holder, "tirx.alloc"):
-        if attribute_value(alloc.attributes, "scope") in SHARED_SCOPES:
+        if is_shared(alloc):
             alloc.move_before(holder)
     Splitter(holder, threads).run()
     holder.erase()

@@ -3,19 +3,9 @@
 from tirx_dialect import types
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import ancestors, find, name_of, users
+from tirx_dialect.traversal import find, follows, name_of, users
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
-
-
-def _always_follows(store: ir.OpView, load: ir.OpView) -> bool:
-    block = store.operation.block
-    for op in (load, *ancestors(load)):
-        if name_of(op) == "func.func":
-            break
-        if op.operation.block == block:
-            return bool(store.operation.is_before_in_block(op.operation))
-    return False
 
 
 def _forward(alloc: ir.OpView) -> None:
@@ -31,7 +21,7 @@ def _forward(alloc: ir.OpView) -> None:
     stored = Access.of(store).stored
     assert stored is not None
     if all(load.result.type == stored.type == type_.element_type for load in loads) and all(
-        _always_follows(store, load) for load in loads
+        follows(load, store) for load in loads
     ):
         for load in loads:
             replace(load, [stored])

@@ -34,7 +34,7 @@ from tirx_dialect.traversal import (
     producer,
 )
 from tirx_lowering.addressing import Number, element_bytes
-from tirx_lowering.core.loops import WHOLE_STEPS
+from tirx_lowering.core.loops import WHOLE_STEPS, no_unrolling
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, is_expanded
 from tirx_lowering.cpu.blocks import THREADS
 from tirx_lowering.cpu.parallel import trip_count
@@ -298,7 +298,7 @@ def _interleave(plan: _Plan) -> None:
         with ir.InsertionPoint.at_block_begin(body_of(reduction)):
             emit.op("gpu.barrier")
     group = outer.clone()
-    once = {"tirx.disable_unroll": ir.BoolAttr.get(True)}
+    once = no_unrolling()
     for barrier in [] if plan.as_lanes else find(group, "gpu.barrier"):
         # The copies already hide the loop's overhead, and unrolling them by guess only adds code.
         reduction = next(ancestors(barrier))

@@ -10,7 +10,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import descendants, find, name_of
-from tirx_lowering.core.loops import WHOLE_STEPS
+from tirx_lowering.core.loops import WHOLE_STEPS, no_unrolling
 from tirx_lowering.cpu.parallel import trip_count
 from tirx_lowering.cpu.widening import Widener, can_widen, private_tensors
 from tirx_lowering.registry import register_pass
@@ -67,7 +67,7 @@ def _emit_strips(loop: ir.OpView, lanes: int) -> None:
 def _emit_scalar_copy(loop: ir.OpView) -> None:
     copy = loop.clone()
     copy.attributes["kind"] = emit.attribute("serial")
-    copy.attributes["annotations"] = emit.attribute({"tirx.disable_unroll": ir.BoolAttr.get(True)})
+    copy.attributes["annotations"] = emit.attribute(no_unrolling())
 
 
 def all_disjoint(pairs: Sequence[tuple[ir.Value, ir.Value]]) -> ir.Value:

@@ -20,15 +20,10 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.cpu.outlining import gather_captures, rebind
-from tirx_lowering.cpu.widening import DIVISIONS
-from tirx_lowering.rewriting import replace
+from tirx_lowering.cpu.widening import DIVISIONS, is_lanewise
+from tirx_lowering.rewriting import erase_if_unused, replace
 
 _MAX_DEPTH = 64
-
-
-def is_arithmetic(op: ir.OpView) -> bool:
-    name = name_of(op)
-    return name.startswith(("arith.", "math.")) or name in ("tirx.floormod", "tirx.math")
 
 
 def can_trap(op: ir.OpView) -> bool:
@@ -71,7 +66,7 @@ class HostValues:
                 return None
             with ir.InsertionPoint(self._kernel), op.location:
                 return emit.value("arith.select", parts, value.type)
-        if not is_arithmetic(op) and not self.is_host_variable(op):
+        if not is_lanewise(name_of(op)) and not self.is_host_variable(op):
             return None
         operands = [self.get(operand, depth + 1) for operand in op.operands]
         if any(operand is None for operand in operands):
@@ -122,8 +117,7 @@ def _erase_unused_views(value: ir.Value) -> None:
     for user in dict.fromkeys(users(value)):
         if name_of(user) in VIEWS and user.operands[0] == value:
             _erase_unused_views(user.results[0])
-            if not any(users(result) for result in user.results):
-                user.erase()
+            erase_if_unused(user)
 
 
 def adopt_allocations(launches: Sequence[ir.OpView]) -> None:

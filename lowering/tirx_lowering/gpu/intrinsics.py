@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.warps import WARP_SIZE
+from tirx_lowering.addressing import struct_field
 from tirx_lowering.gpu.cells import Cell
 
 ALL_LANES = -1
@@ -57,11 +58,6 @@ def fence(scope: str | None = None) -> None:
     emit.op("llvm.fence", (), (), {"ordering": ORDERINGS["sc"], "syncscope": scope})
 
 
-def field(aggregate: ir.Value, position: int, type_: ir.Type) -> ir.Value:
-    where = {"position": ir.DenseI64ArrayAttr.get([position])}
-    return emit.value("llvm.extractvalue", [aggregate], type_, where)
-
-
 def compare_and_swap(
     pointer: ir.Value, expected: ir.Value, stored: ir.Value, ordering: str = "relaxed"
 ) -> ir.Value:
@@ -74,7 +70,7 @@ def compare_and_swap(
     }
     pair = types.parse(f"!llvm.struct<({stored.type}, i1)>")
     outcome = emit.value("llvm.cmpxchg", [pointer, expected, stored], pair, attributes)
-    return field(outcome, 0, stored.type)
+    return struct_field(outcome, 0, stored.type)
 
 
 def _update_until_undisturbed(

@@ -8,7 +8,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.control import LOOPS
 from tirx_dialect.traversal import ancestors, constant_integer, find, name_of
-from tirx_lowering.addressing import Number, multiply
+from tirx_lowering.addressing import Number, as_number, multiply
 from tirx_lowering.gpu.host_values import HostValues
 from tirx_lowering.gpu.positions import TAGS, axis_of
 
@@ -19,11 +19,6 @@ OF_NEST = "tirx.of_nest"
 """On a `gpu.block_dim` that should count only the threads of the nests around it."""
 
 _MAX_EXTENTS = ((1 << 31) - 1, 65535, 65535, 1024, 1024, 64)
-
-
-def _as_number(extent: ir.Value) -> Number:
-    known = constant_integer(extent)
-    return extent if known is None else known
 
 
 def _check(count: Number, limit: int, what: str) -> None:
@@ -37,7 +32,7 @@ def _check(count: Number, limit: int, what: str) -> None:
 
 def check_limits(extents: Sequence[ir.Value]) -> None:
     """Refuse positive extents that are too large: now if they are constant, or else at the call."""
-    numbers = [_as_number(extent) for extent in extents]
+    numbers = [as_number(extent) for extent in extents]
     for tag, count, limit in zip(TAGS, numbers, _MAX_EXTENTS, strict=True):
         _check(count, limit, f"{'blocks' if tag.startswith('block') else 'threads'} along {tag}")
     _check(functools.reduce(multiply, numbers[3:]), MAX_THREADS, "threads in a block")

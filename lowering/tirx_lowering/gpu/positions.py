@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import attribute_value, find
+from tirx_dialect.traversal import attribute_value, find, is_used
 
 AXES = ("x", "y", "z")
 TAGS = tuple(f"{level}.{axis}" for level in ("blockIdx", "threadIdx") for axis in AXES)
@@ -42,7 +42,7 @@ def use_position_ops(launch: ir.OpView) -> None:
     """Make a launch's body read its position through ops, and not through its parameters."""
     block = launch.regions[0].blocks[0]
     for number, parameter in enumerate(list(block.arguments)[:12]):
-        if any(True for _ in parameter.uses):
+        if is_used(parameter):
             with ir.InsertionPoint.at_block_begin(block):
                 parameter.replace_all_uses_with(position(_BODY_PARAMETERS[number // 3], number % 3))
 

@@ -5,6 +5,7 @@ import functools
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import find, producer, users
+from tirx_lowering.core.calls import string
 from tirx_lowering.gpu import intrinsics
 from tirx_lowering.gpu.emulation import arithmetic, conversions, matrices, memory, warps
 from tirx_lowering.gpu.emulation.instructions import run_assembly
@@ -40,7 +41,7 @@ def _widen_fence(op: ir.OpView) -> list[ir.Value] | None:
 
 
 def _print(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:
-    text = emit.value("tirx.string", (), types.pointer(), {"text": op.attributes["format"]})
+    text = string(op.attributes["format"])
     table.call_extern("printf", [text, *op.operands], [types.integer(32)])
     return []
 

@@ -29,6 +29,7 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.addressing import Number
+from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.gpu.cells import (
     Cell,
     for_to_while,
@@ -38,7 +39,7 @@ from tirx_lowering.gpu.cells import (
     to_storage,
 )
 from tirx_lowering.gpu.effects import address_escapes, effects_in
-from tirx_lowering.gpu.host_values import can_trap, is_arithmetic
+from tirx_lowering.gpu.host_values import can_trap
 from tirx_lowering.gpu.positions import PER_BLOCK, has_barrier, is_shared
 from tirx_lowering.rewriting import replace
 
@@ -144,7 +145,7 @@ class Splitter:
         if is_load:
             return not any(write.may_reach(op.operands[0]) for write in self._writes)
         return (
-            is_arithmetic(op)
+            is_lanewise(name_of(op))
             or name_of(op) in _PURE
             or name_of(op) in ("gpu.thread_id", "gpu.lane_id")
         )

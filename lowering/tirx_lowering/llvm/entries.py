@@ -6,7 +6,7 @@ from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, UINT64, DType
 from tirx_dialect.errors import CompileError
-from tirx_dialect.traversal import as_dict, body_of
+from tirx_dialect.traversal import body_of
 from tirx_lowering import ffi
 from tirx_lowering.addressing import Number, Placement, memref_at, multiply
 from tirx_lowering.core.exits import CAN_FAIL
@@ -16,7 +16,7 @@ from tirx_lowering.core.spawn import GLUE
 from tirx_lowering.registry import register_pass
 from tirx_lowering.runtime import names
 from tirx_lowering.runtime.argument_table import ArgumentTable, Found
-from tirx_lowering.signature import Parameter, Signature, dtype_of
+from tirx_lowering.signature import Parameter, Signature, result_dtype
 
 OPTIONAL_RESULT = "tirx.optional_result"
 """On a function whose second result, an i1, says whether the first one is to be returned."""
@@ -93,11 +93,8 @@ def _call_kernel(
     if len(results) > 1:
         raise CompileError.here("an entry function returns at most one value")
     if results:
-        held = function.attributes.get("res_attrs")
-        declared = as_dict(held[0] if held else None).get("tirx.dtype")
         with emit.if_then(wanted):
-            dtype = dtype_of(results[0].type, declared, function.location)
-            _store_result(results[0], dtype, slot, table)
+            _store_result(results[0], result_dtype(function), slot, table)
     return emit.convert("extsi", failed, types.integer(32))
 
 

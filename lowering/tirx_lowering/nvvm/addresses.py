@@ -16,7 +16,7 @@ from tirx_dialect.analysis.ranges import RangeAnalysis
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, constant_integer, name_of, producer
 from tirx_lowering.addressing import Number, element_bytes
-from tirx_lowering.gpu.host_values import is_arithmetic
+from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.nvvm.alignment import placement_of
 
 _MAX_DEPTH = 32
@@ -77,7 +77,7 @@ class Addresses:
         if isinstance(value, ir.BlockArgument):
             around = list(ancestors(loop := value.owner.owner))
             return len(around) if name_of(loop) == "tirx.for" and self._launch in around else None
-        if not is_arithmetic(op := value.owner):
+        if not is_lanewise(name_of(op := value.owner)):
             return None
         levels = [level for each in op.operands if (level := self._level(each, depth)) is not None]
         return max(levels) if levels and len(levels) == len(op.operands) else None

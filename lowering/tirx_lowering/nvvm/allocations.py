@@ -9,7 +9,8 @@ from tirx_dialect.traversal import (
     find,
 )
 from tirx_lowering.core.allocations import alignment_of, byte_count, static_bytes
-from tirx_lowering.gpu.positions import SHARED_SCOPES
+from tirx_lowering.gpu.intrinsics import SHARED_SPACE
+from tirx_lowering.gpu.positions import is_shared
 from tirx_lowering.nvvm.accesses import WIDEST_ACCESS
 from tirx_lowering.nvvm.architectures import ARCHITECTURES, DEFAULT, Architecture, unknown
 from tirx_lowering.registry import PipelineError, register_pass
@@ -18,7 +19,6 @@ from tirx_lowering.rewriting import replace
 MAX_STATIC_SHARED_BYTES = 48 << 10
 MAX_LOCAL_BYTES = 511 << 10
 MAX_ALIGNMENT = 1024
-_SHARED_SPACE = 3
 
 
 def scope_of_alloc(alloc: ir.OpView) -> str:
@@ -77,7 +77,7 @@ def pool_shared_memory(module: ir.OpView, *, arch: str = DEFAULT) -> None:
     if arch not in ARCHITECTURES:
         raise PipelineError(unknown(arch))
     for launch in find(module, "gpu.launch"):
-        allocs = [op for op in find(launch, "tirx.alloc") if scope_of_alloc(op) in SHARED_SCOPES]
+        allocs = [op for op in find(launch, "tirx.alloc") if is_shared(op)]
         # ptxas chooses the order of static tensors, so allow for the most padding.
         padding = max(map(_shared_alignment, allocs), default=1)
         static, pooled = 0, []
@@ -101,11 +101,11 @@ def _shared_memory(alloc: ir.OpView, table: symbols.Symbols) -> ir.Value:
         "linkage": emit.fixed_attribute(
             f"#llvm.linkage<{'internal' if is_static else 'external'}>"
         ),
-        "addr_space": ir.IntegerAttr.get(types.integer(32), _SHARED_SPACE),
+        "addr_space": ir.IntegerAttr.get(types.integer(32), SHARED_SPACE),
         "alignment": _shared_alignment(alloc),
     }
     name = ir.FlatSymbolRefAttr.get(symbols.symbol_name(table.add("llvm.mlir.global", attributes)))
-    shared = types.parse(f"!llvm.ptr<{_SHARED_SPACE}>")
+    shared = types.parse(f"!llvm.ptr<{SHARED_SPACE}>")
     address = emit.value("llvm.mlir.addressof", (), shared, {"global_name": name})
     return emit.value("llvm.addrspacecast", [address], types.pointer())
 
@@ -128,7 +128,7 @@ def _lower_allocations(kernel: ir.OpView, table: symbols.Symbols) -> None:
                 raise CompileError.here(
                     f"a kernel's tensor is aligned to at most {MAX_ALIGNMENT} bytes"
                 )
-            if scope_of_alloc(alloc) in SHARED_SCOPES:
+            if is_shared(alloc):
                 start = _shared_memory(alloc, table)
             elif (size := static_bytes(alloc.result.type)) is None:
                 raise CompileError.here("a thread's own tensor needs a constant size on a GPU")

@@ -19,9 +19,8 @@ from tirx_dialect.traversal import (
 from tirx_lowering.core.allocations import static_bytes
 from tirx_lowering.core.loops import last_step_may_wrap
 from tirx_lowering.cpu.parallel import trip_count
-from tirx_lowering.gpu.host_values import is_arithmetic
-from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, SHARED_SCOPES
-from tirx_lowering.nvvm.allocations import scope_of_alloc
+from tirx_lowering.cpu.widening import is_lanewise
+from tirx_lowering.gpu.positions import PER_BLOCK, PER_THREAD, is_shared
 from tirx_lowering.nvvm.floats import LIBDEVICE_OPS
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
@@ -75,7 +74,9 @@ def _sources_of_indices(accesses: Iterable[ir.OpView]) -> set[ir.OpView]:
     while pending:
         if isinstance(value := pending.pop(), ir.BlockArgument):
             sources.add(value.owner.owner)
-        elif (op := value.owner) not in sources and (is_arithmetic(op) or name_of(op) in _LANES):
+        elif (op := value.owner) not in sources and (
+            is_lanewise(name_of(op)) or name_of(op) in _LANES
+        ):
             sources.add(op)
             pending += op.operands
     return sources
@@ -87,7 +88,7 @@ class _Unroller:
         small = {
             alloc.result
             for alloc in find(launch, "tirx.alloc")
-            if scope_of_alloc(alloc) not in SHARED_SCOPES
+            if not is_shared(alloc)
             if 0 < (static_bytes(alloc.result.type) or 0) <= _MAX_REGISTER_BYTES
         }
         accesses = find(launch, *LOADS, *STORES, "tirx.address_of")

@@ -10,7 +10,7 @@ from tirx_lowering.runtime import names
 from tirx_lowering.runtime.argument_table import Found, Header, Kind, Record
 from tirx_lowering.runtime.arguments import next_record, refuse_and_return
 from tirx_lowering.runtime.cuda_driver import MAX_DEVICES, require
-from tirx_lowering.runtime.errors import FAILED, take_error
+from tirx_lowering.runtime.errors import FAILED, put_back_error, take_error
 from tirx_lowering.runtime.words import Code, Routine, Word, choose, maximum, routine
 from tirx_lowering.runtime.workspace import MOST_KEPT_BYTES
 
@@ -26,11 +26,6 @@ _POOL_PROPERTIES_WORDS = 11
 
 def _stream(code: Code, device: Word) -> Word:
     return code.call("TVMFFIEnvGetStream", ffi.CUDA_DEVICE, device)
-
-
-def _put_back(code: Code, error: Word) -> None:
-    code.call("TVMFFIErrorSetRaised", error)
-    code.call("TVMFFIObjectDecRef", error)
 
 
 @routine()
@@ -93,7 +88,7 @@ def leave(code: Code, status: Word) -> Word:
     """Restore the caller's context. The call fails if it had, or if a release of scratch did."""
     popped = driver.call(code, "cuCtxPopCurrent_v2", code.scratch(1))
     with code.if_(error := take_error(code)):
-        _put_back(code, error)
+        put_back_error(code, error)
         code.return_(FAILED)
     with code.if_(popped):
         code.return_(code.call(driver.raise_driver_error, popped, "cuCtxPopCurrent"))
@@ -195,4 +190,4 @@ def release(code: Code, address: Word) -> None:
     earlier = take_error(code)
     code.call(free_in_order, address)
     with code.if_(earlier):
-        _put_back(code, earlier)
+        put_back_error(code, earlier)

@@ -41,6 +41,12 @@ def take_error(code: Code) -> Word:
     return error[0]
 
 
+def put_back_error(code: Code, error: Word) -> None:
+    """Raise, in this thread, an error that `take_error` gave."""
+    code.call("TVMFFIErrorSetRaised", error)
+    code.call("TVMFFIObjectDecRef", error)
+
+
 def type_name(code: Code, type_index: Word) -> Word:
     """The text of a TVM-FFI type's key, which follows the first word of its `TVMFFITypeInfo`."""
     return code.call("TVMFFIGetTypeInfo", type_index)[1]

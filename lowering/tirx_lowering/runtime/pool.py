@@ -7,7 +7,7 @@ whether nested or from another thread, runs on its caller alone, so nothing ever
 import enum
 
 from tirx_lowering.runtime import events, names
-from tirx_lowering.runtime.errors import FAILED, fail, take_error
+from tirx_lowering.runtime.errors import FAILED, fail, put_back_error, take_error
 from tirx_lowering.runtime.events import notify, wait_while
 from tirx_lowering.runtime.words import WORD_BYTES, Code, Word, choose, maximum, minimum, routine
 
@@ -224,8 +224,7 @@ def run_job(code: Code, task: Word, closure: Word, workers: Word, iterations: Wo
         code.call(wait_while, state, _State.RUNNING, _progress(code))
     pool.at(_Pool.TAKEN).atomic("exchange", 0)
     code.return_if(job[_Job.ERROR].equals(0))
-    code.call("TVMFFIErrorSetRaised", job[_Job.ERROR])
-    code.call("TVMFFIObjectDecRef", job[_Job.ERROR])
+    put_back_error(code, job[_Job.ERROR])
     return FAILED
 
 

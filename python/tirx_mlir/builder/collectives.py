@@ -8,12 +8,12 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, INT32
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.gpu.intrinsics import ALL_LANES
+from tirx_lowering.gpu.limits import MAX_THREADS
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder import statements, tensors, threads
 from tirx_mlir.builder.expressions import Expr
 from tirx_mlir.builder.threads import BlockShape, Number, as_int32, compare, integer
 
-MAX_BLOCK_THREADS = 1024
 # Up to this many warps, reading every partial result costs no more than shuffling them.
 _FEW_WARPS = 8
 
@@ -148,8 +148,8 @@ def _by_tree(values: Values, combine: Combiner, shape: BlockShape, axes: Sequenc
     """Reduce through one shared cell for each thread, whatever the axes and their extents."""
     rank, count = threads.position(shape, axes, of_nest=True)
     group, groups = threads.position(shape, [axis for axis in range(3) if axis not in axes])
-    size = math.prod(MAX_BLOCK_THREADS if extent is None else extent for extent in shape)
-    cells = Cells.allocate(values, min(size, MAX_BLOCK_THREADS))
+    size = math.prod(MAX_THREADS if extent is None else extent for extent in shape)
+    cells = Cells.allocate(values, min(size, MAX_THREADS))
 
     def slot(member: Number) -> Expr:
         # Neighbours along x get neighbouring cells, which lie in different banks.

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, INT32, DType
-from tirx_lowering.gpu.intrinsics import field, resized_bits
+from tirx_lowering.addressing import struct_field
+from tirx_lowering.gpu.intrinsics import resized_bits
 from tirx_mlir.builder.expressions import Expr, cast
 
 _CONSTRAINTS = {"i16": "h", "i32": "r", "i64": "l", "f32": "f", "f64": "d", "!llvm.ptr": "l"}
@@ -115,7 +116,7 @@ class Assembly:
             emit.op("llvm.inline_asm", [*self._inputs, *tied.values()], whole, attributes).results
         )
         if len(results) > 1:
-            values = [field(values[0], n, type_) for n, type_ in enumerate(results)]
+            values = [struct_field(values[0], n, type_) for n, type_ in enumerate(results)]
         return [
             Expr(resized_bits(value, output.dtype.type), output.dtype)
             for value, output in zip(values, self._outputs, strict=True)

@@ -13,18 +13,8 @@ from tirx_lowering.core import (
     pointers,
     spawn,
 )
-from tirx_lowering.cpu import (
-    blocks,
-    forwarding,
-    indices,
-    interleaving,
-    masked_stores,
-    parallel,
-    staging,
-    thread_widening,
-    unroll,
-    vectorize,
-)
+from tirx_lowering.cpu import masked_stores, parallel, unroll
+from tirx_lowering.cpu.pipeline import linearize_indices, shape_loops
 from tirx_lowering.gpu import bodies, kernels, ptx_emulation, remapping, virtual_threads
 from tirx_lowering.llvm import bfloat16, entries, legality, linkage
 from tirx_lowering.nvvm import accesses as device_accesses
@@ -50,6 +40,8 @@ from tirx_lowering.prepare import (
     upstream_ops,
 )
 from tirx_lowering.registry import automatic_passes, register_pipeline
+from tirx_lowering.sanitizer.pipeline import sanitized
+from tirx_lowering.stir.pipeline import lower_blocks
 from tirx_lowering.transforms import callees, hoisting, inlining, patterns, unused_functions
 
 PASS_MODULES = (
@@ -57,21 +49,10 @@ PASS_MODULES = (
     *(callees, hoisting, inlining, patterns, unused_functions),
     *(shapes, kernel_loops, branches),
     *(placement, device_accesses, kernel_allocations, outlining, floats, intrinsics, launches),
-    *(argument_checks, regions, multiply_add, layouts, vectorize, parallel, allocations, calls),
+    *(argument_checks, regions, multiply_add, layouts, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
-    *(kernels, remapping, bodies, virtual_threads, ptx_emulation, blocks, thread_widening),
-    *(
-        upstream_ops,
-        forwarding,
-        indices,
-        interleaving,
-        masked_stores,
-        staging,
-        bfloat16,
-        entries,
-        linkage,
-        legality,
-    ),
+    *(kernels, remapping, bodies, virtual_threads, ptx_emulation),
+    *(upstream_ops, masked_stores, bfloat16, entries, linkage, legality),
 )
 
 
@@ -81,6 +62,7 @@ def to_gpu(*, fma: bool = True, real_warps: bool = False) -> list[str]:
     return [
         *automatic_passes(),
         "tirx-apply-patterns",
+        *lower_blocks(),
         "tirx-check-lowerable",
         "tirx-expand-upstream-ops",
         "tirx-annotate-arguments",
@@ -97,12 +79,6 @@ def to_gpu(*, fma: bool = True, real_warps: bool = False) -> list[str]:
         "tirx-place-kernel-memory",
         "tirx-narrow-indices",
     ]
-
-
-def _linearize_indices(optimise: bool) -> list[str]:
-    # Upstream passes have no level of their own.
-    cleanup = ["cse"] * optimise
-    return [*cleanup, "tirx-linearize-indices", *cleanup]
 
 
 def _lower_tirx_ops(fma: bool) -> list[str]:
@@ -124,27 +100,26 @@ def _lower_tirx_ops(fma: bool) -> list[str]:
 
 @register_pipeline("tirx-to-core")
 def to_core(
-    *, opt_level: int = 3, vector_bits: int = 256, fma: bool = True, min_max: bool = False
+    *,
+    opt_level: int = 3,
+    vector_bits: int = 256,
+    vector_registers: int = 16,
+    fma: bool = True,
+    min_max: bool = False,
+    sanitize: bool = False,
 ) -> list[str]:
     """Lower to upstream dialects only: func, scf, arith, math, memref, vector and some llvm.
 
     `fma` says that the CPU has a fused multiply-add, and `min-max` that its float min and max
     pass NaN on. At `opt-level=0`, vectorized and unrolled loops run as serial ones.
     """
-    optimise = opt_level > 0
-    return [
-        *to_gpu(fma=fma),
+    shared = to_gpu(fma=fma)
+    for_cpu = [
         "tirx-emulate-ptx",
-        *["tirx-expand-min-max"] * (not min_max),
-        "tirx-forward-scalars",
-        f"tirx-gpu-to-cpu{{vector-bits={vector_bits}}}",
-        *_linearize_indices(optimise),
-        f"tirx-interleave-reductions{{vector-bits={vector_bits}}}",
-        f"tirx-vectorize-threads{{only-warps={not optimise}}}",
-        "tirx-stage-functions",
-        f"tirx-vectorize{{vector-bits={vector_bits}}}",
+        *shape_loops(opt_level, vector_bits, min_max, vector_registers),
         *_lower_tirx_ops(fma),
     ]
+    return sanitized(shared, for_cpu) if sanitize else [*shared, *for_cpu]
 
 
 @register_pipeline("tirx-core-to-llvm")
@@ -170,11 +145,24 @@ def core_to_llvm(*, opt_level: int = 3) -> list[str]:
 
 @register_pipeline("tirx-to-llvm")
 def to_llvm(
-    *, opt_level: int = 3, vector_bits: int = 256, fma: bool = True, min_max: bool = False
+    *,
+    opt_level: int = 3,
+    vector_bits: int = 256,
+    vector_registers: int = 16,
+    fma: bool = True,
+    min_max: bool = False,
+    sanitize: bool = False,
 ) -> list[str]:
     """`tirx-to-core` and then `tirx-core-to-llvm`."""
     return (
-        to_core(opt_level=opt_level, vector_bits=vector_bits, fma=fma, min_max=min_max)
+        to_core(
+            opt_level=opt_level,
+            vector_bits=vector_bits,
+            vector_registers=vector_registers,
+            fma=fma,
+            min_max=min_max,
+            sanitize=sanitize,
+        )
         + core_to_llvm()
     )
 
@@ -192,7 +180,7 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "tirx-place-device-memory",
         "tirx-hoist-positions",
         "tirx-forward-scalars",
-        *_linearize_indices(optimise),
+        *linearize_indices(optimise),
         "tirx-vectorize{vector-bits=128}",
         *["tirx-count-kernel-loops"] * optimise,
         *["tirx-plan-kernel-unrolling", "tirx-keep-branches-apart"] * optimise,

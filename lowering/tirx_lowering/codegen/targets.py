@@ -37,13 +37,18 @@ class Target:
         return 512 if "avx512f" in self.features else 256 if "avx" in self.features else 128
 
     @property
+    def vector_registers(self) -> int:
+        return 16 if self.is_x86 and self.vector_bits < 512 else 32
+
+    @property
     def has_fma(self) -> bool:
         return not self.is_x86 or "fma" in self.features
 
     @property
     def pipeline_options(self) -> str:
         """What `tirx-to-core` needs to know of this CPU."""
-        return f"vector-bits={self.vector_bits} fma={self.has_fma} min-max={not self.is_x86}"
+        vectors = f"vector-bits={self.vector_bits} vector-registers={self.vector_registers}"
+        return f"{vectors} fma={self.has_fma} min-max={not self.is_x86}"
 
     def core_pipeline(self, opt_level: int) -> str:
         """The pipeline that `tirx-core-to-llvm` follows."""

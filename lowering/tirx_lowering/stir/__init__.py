@@ -1,0 +1,1 @@
+"""Lowering S-TIR's blocks to plain tirx."""

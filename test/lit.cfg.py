@@ -27,6 +27,7 @@ config.test_exec_root = lit_config.params.get("output", str(tests.parent / "buil
 
 config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 config.environment["PYTHONUTF8"] = "1"
+config.environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
 config.substitutions += [
     (r"\bFileCheck\b", shlex.quote(lit_config.params.get("filecheck", "filecheck"))),
     ("%python", shlex.quote(sys.executable)),

@@ -15,7 +15,8 @@ from tirx_lowering import transform_scripts
 from tirx_lowering.pass_context import PassContext, unknown_pass
 from tirx_lowering.pipeline_text import Element, anchor_of, elements
 from tirx_lowering.registry import REGISTERED as REGISTERED
-from tirx_lowering.registry import PipelineError, Registered
+from tirx_lowering.registry import PipelineError, Registered, automatic_passes
+from tirx_lowering.transforms import patterns
 from tirx_lowering.transforms.callees import NAME_CALLEES_FIRST, call_directly
 
 MODULE, ANY = "builtin.module", "any"
@@ -161,6 +162,10 @@ class Pipeline:
     def __str__(self) -> str:
         return str(self.root)
 
+    @functools.cached_property
+    def _names_callees(self) -> bool:
+        return any(step.name == NAME_CALLEES_FIRST for step in self.root.passes())
+
     def __call__(self, op: ir.OpView) -> None:
         if name_of(op) != self.root.anchor:
             problem = f"can't run '{self.root.anchor}' pass manager on '{name_of(op)}' op"
@@ -203,7 +208,7 @@ class Pipeline:
         if step.function is None:
             self._run_upstream(step, op)
             return
-        if any(other.name == NAME_CALLEES_FIRST for other in self.root.passes()):
+        if self._names_callees:
             call_directly(op)
         if self.context.instruments:
             self._run_under_manager(step, step.function, op)
@@ -255,6 +260,16 @@ class Pipeline:
             raise raised[0]
 
 
+def _plan(
+    pipeline: str, anchor: str, level: int, required: tuple[str, ...], disabled: tuple[str, ...]
+) -> tuple[Pass | Nest, ...]:
+    with in_context():
+        return tuple(_Planner(PassContext(level, required, disabled)).plan(pipeline, (anchor,)))
+
+
+_remembered_plan = functools.lru_cache(maxsize=32)(_plan)
+
+
 def parse_pipeline(pipeline: str, *, verify_each: bool = True, anchor: str = MODULE) -> Pipeline:
     """A pipeline in `mlir-opt`'s syntax, for ops named `anchor`, under the current `PassContext`.
 
@@ -263,14 +278,22 @@ def parse_pipeline(pipeline: str, *, verify_each: bool = True, anchor: str = MOD
     context = PassContext.current()
     if (whole := anchor_of(pipeline)) and whole.name in (anchor, ANY):
         pipeline = whole.inner or ""
-    with in_context():
-        steps = tuple(_Planner(context).plan(pipeline, (anchor,)))
+    # A user's pipeline may list other passes each time that it is asked.
+    plan = _remembered_plan if REGISTERED.keys() == _BUILT_IN else _plan
+    steps = plan(pipeline, anchor, context.opt_level, context.required, context.disabled)
     return Pipeline(Nest(anchor, steps), context, verify_each)
 
 
 def run_pipeline(op: ir.OpView, pipeline: str, *, verify_each: bool = True) -> None:
     """Parse a pipeline and run it on a module or a function, in place."""
     parse_pipeline(pipeline, verify_each=verify_each, anchor=name_of(op))(op)
+
+
+def runs_only_our_code() -> bool:
+    """Whether a standard pipeline would run no pass, pattern or instrument of a user's."""
+    context = PassContext.current()
+    asked_for = {*context.required, *automatic_passes()}
+    return asked_for <= _BUILT_IN and not context.instruments and not patterns.any_registered()
 
 
 def required_beyond(pipeline: str) -> list[str]:

@@ -7,12 +7,16 @@ parameters are the options, spelled with dashes, and the docstring is the refere
 import difflib
 import inspect
 import re
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 Option = bool | int | str
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+IMPORTED_AT = time.time()
+"""When this process read the passes' source. It does not run what was edited later."""
 
 OPT_LEVELS = (0, 1, 2, 3)
 ON_REQUEST = 4

@@ -5,15 +5,13 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
+from tirx_dialect.bindings import capsule_pointer
 from tirx_dialect.dtype import DType
 from tirx_lowering.ffi import DLTensor
 from tirx_lowering.signature import Parameter, Signature
 from tirx_mlir.native_calling import make_builtin
 
 _VERSIONED_HEADER_BYTES = 32
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
 
 
 def _adapt(argument: Any, parameter: Parameter, signature: Signature) -> Any:
@@ -38,7 +36,7 @@ def _adapt(argument: Any, parameter: Parameter, signature: Signature) -> Any:
         capsule = argument.view(f"u{argument.itemsize}").__dlpack__(max_version=(1, 0))
     except BufferError as error:
         raise ValueError(signature.complaint(parameter, f"cannot be passed ({error})")) from None
-    tensor = _capsule_pointer(capsule, b"dltensor_versioned") + _VERSIONED_HEADER_BYTES
+    tensor = capsule_pointer(capsule, b"dltensor_versioned") + _VERSIONED_HEADER_BYTES
     ctypes.c_uint32.from_address(tensor + DLTensor.DTYPE).value = dtype.dlpack_word
     return tvm_ffi.from_dlpack(capsule)
 

@@ -14,57 +14,70 @@ from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
 from tirx_lowering.codegen import machine, objects, targets
 from tirx_lowering.runtime.parts import PARTS, parts_defining
+from tirx_mlir import cache
 
+_LIBRARIES_PER_ENGINE = 16
+"""An engine keeps 10 kB for each library that it has ever held, and takes 1 ms to make."""
+
+_Linked = tuple[llvm.ResourceTracker, llvm.LLJIT]
 _library_numbers = itertools.count()
-_unused: list[llvm.ResourceTracker] = []
+_unused: list[_Linked] = []
+
+
+@functools.lru_cache(maxsize=1)
+def _engine(_generation: int) -> llvm.LLJIT:
+    machine.initialise()
+    return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
 
 
 @functools.cache
-def _engine() -> llvm.LLJIT:
-    machine.initialise()
+def _process() -> ctypes.CDLL:
+    """This process's symbols, with those of TVM-FFI among them."""
     importlib.import_module("tvm_ffi")
-    engine = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
-    # Pool threads may still be running its code when the interpreter exits.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
-    return engine
+    return ctypes.CDLL(None)
 
 
-def _link(code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> llvm.ResourceTracker:
+def _link(code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> _Linked:
+    _process()
     builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
     for name, address in imports.items():
         builder.import_symbol(name, address)
     for name in exports:
         builder.export_symbol(name)
-    return builder.link(_engine(), f"tirx{next(_library_numbers)}")
+    number = next(_library_numbers)
+    engine = _engine(number // _LIBRARIES_PER_ENGINE)
+    return builder.link(engine, f"tirx{number}"), engine
 
 
 @functools.cache
 def _runtime_symbols(part: str) -> dict[str, int]:
     """One copy of each part serves every library, so that they share one thread pool."""
     names = [routine.symbol for routine in PARTS[part]]
+    triple = targets.host().machine.triple
     # LLVM's optimising back end would take six times as long, to save 60 ns of a call.
-    code = objects.runtime_object(part, targets.host().machine.triple, opt_level=0)
-    loaded = _link(code, {}, names)
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(loaded))
+    code = cache.remembered((part, triple), lambda: objects.runtime_object(part, triple, 0))
+    linked = loaded, _ = _link(code, {}, names)
+    # Pool threads may still be running this code when the interpreter exits.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(linked))
     return {name: loaded[name] for name in names}
 
 
-def check_resolvable(undefined: Mapping[str, ir.Location]) -> None:
-    """Refuse a call to a C function that is not loaded in this process."""
-    _engine()
-    process = ctypes.CDLL(None)
-    for name, location in undefined.items():
-        if not parts_defining([name]) and not _has_symbol(process, name):
-            advice = "load its library first, with ctypes.CDLL(path, ctypes.RTLD_GLOBAL)"
-            raise CompileError.at(location, f"the extern function '{name}' was not found; {advice}")
-
-
-def _has_symbol(process: ctypes.CDLL, name: str) -> bool:
+def is_resolvable(name: str) -> bool:
+    """Whether a C function is the runtime's, or is loaded in this process."""
+    if parts_defining([name]):
+        return True
     try:
-        process[name]
+        _process()[name]
     except AttributeError:
         return False
     return True
+
+
+def check_resolvable(undefined: Mapping[str, ir.Location]) -> None:
+    for name, location in undefined.items():
+        if not is_resolvable(name):
+            advice = "load its library first, with ctypes.CDLL(path, ctypes.RTLD_GLOBAL)"
+            raise CompileError.at(location, f"the extern function '{name}' was not found; {advice}")
 
 
 def runtime_address(symbol: str) -> int:
@@ -79,12 +92,14 @@ class LoadedCode:
 
     def __init__(self, code: bytes, undefined: Iterable[str], exports: Collection[str]) -> None:
         with in_context():
-            _unused.clear()
+            while _unused:
+                unused, _engine_of_unused = _unused.pop()
+                unused.close()
             imports: dict[str, int] = {}
             for part in parts_defining(undefined):
                 imports |= _runtime_symbols(part)
-            tracker = _link(code, imports, exports)
+            linked = tracker, _ = _link(code, imports, exports)
         self.addresses: dict[str, int] = {name: tracker[name] for name in exports}
         # The next load unloads it. Doing that in whichever thread drops this object would take
         # LLVM's lock outside the context's, and a fork at that moment would leave it taken.
-        weakref.finalize(self, _unused.append, tracker).atexit = False
+        weakref.finalize(self, _unused.append, linked).atexit = False

@@ -1,46 +1,37 @@
 """A compiled program: calling it, and exporting it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from tirx_dialect.context import in_context
 from tirx_lowering import ffi
 from tirx_lowering.codegen import objects
-from tirx_lowering.codegen.ptx import DeviceCode
 from tirx_lowering.codegen.targets import Target
 from tirx_lowering.runtime.parts import parts_defining
-from tirx_lowering.signature import Signature
 from tirx_mlir import jit
 from tirx_mlir.calling import make_callable
+from tirx_mlir.compiled import Compiled
 
 
 class Library(Mapping[str, Callable[..., Any]]):
     """The entry functions of a compiled program, by name."""
 
-    def __init__(
-        self,
-        code: bytes,
-        undefined: Sequence[str],
-        signatures: dict[str, Signature],
-        target: Target,
-        kernels: DeviceCode | None = None,
-    ) -> None:
-        self.signatures = signatures
-        self._code, self._undefined, self._target = code, undefined, target
+    def __init__(self, compiled: Compiled, target: Target) -> None:
+        self.signatures = compiled.signatures
+        self._compiled, self._target = compiled, target
         self._functions: dict[str, Callable[..., Any]] = {}
-        self._kernels = kernels or DeviceCode("", b"")
 
     @property
     def ptx(self) -> str:
         """The PTX of the CUDA kernels; empty if there are none."""
-        return self._kernels.ptx
+        return self._compiled.ptx
 
     @property
     def cubin(self) -> bytes:
         """The machine code of the CUDA kernels; empty if there are none."""
-        return self._kernels.cubin
+        return self._compiled.cubin
 
     def _load(self) -> dict[str, Callable[..., Any]]:
         if missing := self._target.missing_here:
@@ -49,7 +40,7 @@ class Library(Mapping[str, Callable[..., Any]]):
                 f"which lacks {', '.join(missing)}"
             )
         symbols = {name: ffi.ENTRY_PREFIX + name for name in self}
-        loaded = jit.LoadedCode(self._code, self._undefined, symbols.values())
+        loaded = jit.LoadedCode(self._compiled.code, self._compiled.undefined, symbols.values())
         return {
             name: make_callable(loaded.addresses[symbols[name]], signature, owner=loaded)
             for name, signature in self.signatures.items()
@@ -83,7 +74,10 @@ class Library(Mapping[str, Callable[..., Any]]):
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write a shared library for `tvm_ffi.load_module`, which needs no compiler to run."""
         triple = self._target.machine.triple
-        runtime = [objects.runtime_object(part, triple) for part in parts_defining(self._undefined)]
+        runtime = [
+            objects.runtime_object(part, triple)
+            for part in parts_defining(self._compiled.undefined)
+        ]
         # A child forked meanwhile would hold the linker's pipes open, and keep us waiting.
         with in_context():
-            objects.link_shared_library([self._code, *runtime], triple, Path(path))
+            objects.link_shared_library([self._compiled.code, *runtime], triple, Path(path))

@@ -23,6 +23,10 @@ def register_pattern(op_name: str) -> Callable[[Rule], Rule]:
     return register
 
 
+def any_registered() -> bool:
+    return bool(_PATTERNS)
+
+
 def _check_not_own(op: ir.OpView, values: Sequence[ir.Value]) -> None:
     """MLIR would never finish replacing a value with itself."""
     if any(value == result for value in values for result in op.results):

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 
 from tirx_dialect import ops as ops
 from tirx_dialect.bindings import ir, mlir_globals
+from tirx_dialect.stir import Stir
 from tirx_dialect.tirx import Tirx
 
+DIALECTS = (Tirx, Stir)
 _BUILT_DIALECTS = ["irdl", "arith", "func", "gpu", "llvm", "math", "memref", "scf", "ub", "vector"]
 
 # Diagnostic handlers belong to the context, so two threads at once would read each other's errors.
@@ -31,12 +33,13 @@ def _create() -> ir.Context:
         # This loads the dialect, and leaves its slow Python module until an op of it is seen.
         context.get_dialect_descriptor(name)
     with context:
-        Tirx.load()
+        for dialect in DIALECTS:
+            dialect.load()
     return context
 
 
 def shared_context() -> ir.Context:
-    """The context, with the tirx dialect loaded. Sharing it saves several ms per compilation."""
+    """The context, with our dialects loaded. Sharing it saves several ms per compilation."""
     with _lock:
         return _create()
 

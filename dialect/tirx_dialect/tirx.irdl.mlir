@@ -279,4 +279,51 @@ module {
     }
     irdl.operation @thread_return
   }
+  irdl.dialect @stir {
+    irdl.operation @block {
+      %0 = irdl.is i1
+      irdl.operands(predicate: variadic %0)
+      %1 = irdl.region
+      irdl.regions(body: %1)
+    }
+    irdl.operation @axis {
+      %0 = irdl.any
+      irdl.operands(bound: %0, begin: %0, extent: %0)
+      %1 = irdl.base "#builtin.string"
+      irdl.attributes {"kind" = %1}
+      irdl.results(variable: %0)
+    }
+    irdl.operation @init {
+      %0 = irdl.region
+      irdl.regions(body: %0)
+    }
+    irdl.operation @alloc {
+      %0 = irdl.base "!builtin.index"
+      irdl.operands(sizes: variadic %0)
+      %1 = irdl.any
+      irdl.results(tensor: %1)
+    }
+    irdl.operation @match {
+      %0 = irdl.any
+      %1 = irdl.base "!builtin.index"
+      irdl.operands(source: %0, box: variadic %1)
+      %2 = irdl.any
+      irdl.results(tensor: %2)
+    }
+    irdl.operation @footprint {
+      %0 = irdl.region
+      irdl.regions(body: %0)
+    }
+    irdl.operation @reads {
+      %0 = irdl.any
+      %1 = irdl.base "!builtin.index"
+      irdl.operands(tensor: %0, box: variadic %1)
+    }
+    irdl.operation @writes {
+      %0 = irdl.any
+      %1 = irdl.base "!builtin.index"
+      irdl.operands(tensor: %0, box: variadic %1)
+    }
+    irdl.operation @end
+  }
 }

@@ -180,13 +180,13 @@ def view(data: Expr, spec: TensorSpec, name: str = "") -> Tensor:
     return Tensor(value, spec.dtype, len(spec.shape))
 
 
-def allocate(spec: TensorSpec, name: str = "") -> Tensor:
+def allocate(spec: TensorSpec, name: str = "", *, op_name: str = "tirx.alloc") -> Tensor:
     if spec.strides is not None or spec.tiling is not None:
         flat = TensorSpec(spec.dtype, [spec.span()], scope=spec.scope, alignment=spec.alignment)
-        return view(allocate(flat, name).data(), spec, name)
+        return view(allocate(flat, name, op_name=op_name).data(), spec, name)
     type_, dynamic = _with_a_dimension(spec).memref()
     alignment = spec.alignment if spec.alignment > _DEFAULT_ALIGNMENT else None
-    value = emit.value("tirx.alloc", dynamic, type_, {**spec.labels(name), "alignment": alignment})
+    value = emit.value(op_name, dynamic, type_, {**spec.labels(name), "alignment": alignment})
     return Tensor(value, spec.dtype, len(spec.shape))
 
 

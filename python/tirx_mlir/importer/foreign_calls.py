@@ -48,6 +48,11 @@ _STACK_ENTRY_BYTES = {
     "tvm_ffi_any": ffi.ANY_BYTES,
     "tensormap": 128,
 }
+# By whether a call has a `span`, as those of apache-tvm do.
+_INTRINSIC_NAMERS = {
+    False: ("apache-tvm-tirx", "tvm_tirx.codegen.llvm", "get_intrinsic_name"),
+    True: ("apache-tvm", "tvm.target.codegen", "llvm_get_intrinsic_name"),
+}
 
 
 def _effect(call: Node) -> str:
@@ -71,14 +76,13 @@ def _call_extern(reader: Reader, call: Node) -> Item:
 @operator("tirx.call_llvm_intrin")
 @operator("tirx.call_llvm_pure_intrin", stateless=True)
 def _call_intrinsic(reader: Reader, call: Node) -> Item:
+    # The program holds a number that only the LLVM inside its TVM can turn back into a name.
+    package, module, function = _INTRINSIC_NAMERS[hasattr(call, "span")]
     try:
-        # The program holds a number that only the LLVM inside TVM can turn back into a name.
-        table = importlib.import_module("tvm_tirx.codegen.llvm")
+        name_of_number = getattr(importlib.import_module(module), function)
     except ModuleNotFoundError:
-        raise CompileError.here(
-            "naming this LLVM intrinsic needs apache-tvm-tirx installed"
-        ) from None
-    name = str(table.get_intrinsic_name(reader.integer(call.args[0])))
+        raise CompileError.here(f"naming this LLVM intrinsic needs {package} installed") from None
+    name = str(name_of_number(reader.integer(call.args[0])))
     return calls.call_intrinsic(name, values(reader, call, 1), dtype_of(call.ty), _effect(call))
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from tirx_dialect.bindings import ir
@@ -9,6 +10,11 @@ from tirx_dialect.dtype import HANDLE, DType
 from tirx_dialect.errors import UnsupportedError
 
 Node = Any
+
+_SPAN_FIELDS = {
+    "ir.SourceLoc": ("start_line", "start_column", "end_line", "end_column"),
+    "ir.Span": ("line", "column", "end_line", "end_column"),
+}
 
 
 @functools.cache
@@ -27,6 +33,42 @@ def identity(node: Node) -> int:
     return int(node.__chandle__())
 
 
+class _MadeNode:
+    loc: Node = None
+    original: Node = None
+
+    def __chandle__(self) -> int:
+        return id(self) if self.original is None else identity(self.original)
+
+
+@functools.lru_cache(maxsize=1024)
+def _made_class(type_key: str) -> type:
+    info = SimpleNamespace(type_key=type_key)
+    return type("MadeNode", (_MadeNode,), {"__tvm_ffi_type_info__": info})
+
+
+def made(type_key: str, /, **fields: object) -> Node:
+    """A node that is no object of TVM's."""
+    node = _made_class(type_key)()
+    vars(node).update(fields)
+    return node
+
+
+def restated(original: Node, type_key: str, /, **fields: object) -> Node:
+    """A node that stands for another, with its identity and its place in the source."""
+    return made(type_key, original=original, loc=source_of(original), **fields)
+
+
+def source_of(node: Node) -> Node:
+    """A node's place in the source, if it has one. The two TVMs name the field differently."""
+    return getattr(node, "span", None) or getattr(node, "loc", None)
+
+
+def constant_of(node: Node) -> int | None:
+    """The value of an integer or bool literal."""
+    return int(node.value) if kind(node) == "ir.IntImm" else None
+
+
 def fields_of(node: Node) -> dict[str, Node]:
     """The fields of an operator's attribute struct, which may be absent."""
     if node is None:
@@ -37,12 +79,14 @@ def fields_of(node: Node) -> dict[str, Node]:
 
 
 def enum_name(node: Node) -> str:
-    return str(node if isinstance(node, str) else node._str_index)
+    if isinstance(node, str):
+        return str(node)
+    return str(node._str_index if hasattr(node, "_str_index") else node.name)
 
 
 def dtype_of(type_: Node) -> DType | None:
     """The dtype of a primitive or pointer type. None for void, and for every other type."""
-    if kind(type_) == "ir.PtrType":
+    if kind(type_) in ("ir.PtrType", "ir.PointerType"):
         return HANDLE
     if kind(type_) != "ir.PrimType" or not (name := str(type_.dtype)) or name == "void":
         return None
@@ -55,8 +99,10 @@ def dtype_of(type_: Node) -> DType | None:
 def location_of(source: Node) -> ir.Location | None:
     """A TVM location as an MLIR one. None if it is unknown."""
     described = kind(source)
-    if described == "ir.SourceLoc":
-        span = source.start_line, source.start_column, source.end_line, source.end_column
+    if described == "ir.SequentialSpan":
+        return next(filter(None, map(location_of, source.spans)), None)
+    if described in _SPAN_FIELDS:
+        span = [getattr(source, field) for field in _SPAN_FIELDS[described]]
         name = str(source.source_name.name).encode(errors="backslashreplace").decode()
         return ir.Location.file(name, *(max(0, number) for number in span))
     if described == "ir.CallSiteLoc":
@@ -93,5 +139,8 @@ def attribute_of(held: Node) -> object:
 
 def attributes_of(attrs: Node) -> dict[str, object]:
     """The entries of a map or of a `DictAttrs`."""
-    held = attribute_of(attrs.dict if kind(attrs) == "ir.DictAttrs" else attrs)
+    if kind(attrs) == "ir.DictAttrs":
+        # apache-tvm names the field `__dict__`, which saved nodes cannot keep for themselves.
+        attrs = attrs.dict if hasattr(attrs, "dict") else attrs.__dict__
+    held = attribute_of(attrs)
     return held if isinstance(held, dict) else {}

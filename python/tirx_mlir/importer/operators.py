@@ -12,10 +12,11 @@ from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.expressions import Expr
 from tirx_mlir.builder.tensors import Tensor
 from tirx_mlir.importer.expressions import as_declared
-from tirx_mlir.importer.nodes import Node, dtype_of, kind
+from tirx_mlir.importer.nodes import Node, dtype_of, kind, restated
 from tirx_mlir.importer.reader import Handled, Handler, Item, Reader, handles
 from tirx_mlir.importer.refusals import reason_for_refusing
 from tirx_mlir.importer.tensor_types import TensorType
+from tirx_mlir.importer.vocabulary import RENAMED_OPERATORS, operator_named
 
 OPERATORS: dict[str, Handler] = {}
 _STATELESS: set[str] = set()
@@ -43,6 +44,9 @@ def values(reader: Reader, call: Node, first: int = 0) -> list[Expr]:
 
 @handles("ir.Call")
 def _call(reader: Reader, node: Node) -> Item:
+    if kind(node.op) == "ir.Op" and (renamed := RENAMED_OPERATORS.get(str(node.op.name))):
+        fields = {"args": node.args, "attrs": node.attrs, "ty": node.ty}
+        node = restated(node, "ir.Call", op=operator_named(renamed), **fields)
     if kind(node.op) == "ir.GlobalVar":
         name, item = "", call_function(reader, str(node.op.name_hint), list(node.args))
     elif kind(node.op) != "ir.Op":

@@ -8,19 +8,22 @@ from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import UnsupportedError
 from tirx_mlir.builder.statements import Returns
+from tirx_mlir.importer import blocks as blocks
 from tirx_mlir.importer import foreign_calls as foreign_calls
 from tirx_mlir.importer import gpu_arithmetic as gpu_arithmetic
 from tirx_mlir.importer import gpu_operators as gpu_operators
 from tirx_mlir.importer import gpu_reductions as gpu_reductions
 from tirx_mlir.importer import ptx as ptx
+from tirx_mlir.importer import stir_operators as stir_operators
 from tirx_mlir.importer import tiles as tiles
-from tirx_mlir.importer.nodes import Node, attributes_of, dtype_of, kind, location_of
+from tirx_mlir.importer import vocabulary
+from tirx_mlir.importer.nodes import Node, attributes_of, dtype_of, kind, location_of, source_of
 from tirx_mlir.importer.parameters import bind_parameters, describe
 from tirx_mlir.importer.reader import MAX_EXPRESSION_DEPTH, Reader
 from tirx_mlir.importer.statements import always_returns
 from tirx_mlir.importer.variables import Definition, Variables
 
-PROGRAM_KINDS = ("tirx.Function", "ir.IRModule")
+PROGRAM_KINDS = ("tirx.Function", "tirx.PrimFunc", "ir.IRModule")
 _FLAGS = ("tirx.noalias", "tirx.is_entry_func")
 _FRAMES_PER_NODE = 8
 
@@ -28,7 +31,7 @@ _FRAMES_PER_NODE = 8
 def _function_location(node: Node) -> ir.Location:
     """TVM's parser gives a function no location, so take its first parameter's or statement's."""
     statements = [] if node.body is None else list(node.body.seq)[:1]
-    known = (location_of(part.loc) for part in (node, *node.params, *statements))
+    known = (location_of(source_of(part)) for part in (node, *node.params, *statements))
     return next(filter(None, known), ir.Location.unknown())
 
 
@@ -130,13 +133,16 @@ def import_program(program: Node, *, strict: bool = False) -> ir.Module:
 
     `strict` refuses every second definition of a variable, even those that TVM's compiler takes.
     """
-    if kind(program) == "tirx.Function":
+    if kind(program) != "ir.IRModule":
         functions = {_global_symbol(program) or "main": program}
     else:
         named = {str(name.name_hint): node for name, node in program.functions.items()}
         functions = dict(sorted(named.items()))
     for name, node in functions.items():
-        if kind(node) != "tirx.Function":
+        if kind(node) == "tirx.PrimFunc":
+            with _deep_recursion():
+                functions[name] = vocabulary.function(node)
+        elif kind(node) != "tirx.Function":
             raise UnsupportedError.at(None, f"'{name}' is a {kind(node)}, not a TIRx function")
     defined = {name: node for name, node in functions.items() if node.body is not None}
     entries = {name: symbol for name, node in defined.items() if (symbol := _global_symbol(node))}

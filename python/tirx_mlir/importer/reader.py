@@ -12,7 +12,7 @@ from tirx_mlir.builder import calls
 from tirx_mlir.builder.expressions import Expr
 from tirx_mlir.builder.statements import Returns
 from tirx_mlir.builder.tensors import Tensor
-from tirx_mlir.importer.nodes import Node, dtype_of, identity, kind, location_of
+from tirx_mlir.importer.nodes import Node, dtype_of, identity, kind, location_of, source_of
 from tirx_mlir.importer.refusals import REFUSED_NODES
 from tirx_mlir.importer.variables import Item as Item
 from tirx_mlir.importer.variables import Variables
@@ -78,7 +78,7 @@ class Reader:
     def located(self, node: Node) -> ir.Location:
         """A node's location, or else that of the node around it."""
         for part in _locating_parts(node):
-            if (source := part.loc) is not None:
+            if (source := source_of(part)) is not None:
                 if (key := identity(source)) not in self._locations:
                     self._locations[key] = location_of(source)
                 if (location := self._locations[key]) is not None:

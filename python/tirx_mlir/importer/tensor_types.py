@@ -14,7 +14,8 @@ from tirx_mlir.importer.nodes import Node, dtype_of, enum_name, identity, kind
 from tirx_mlir.importer.reader import Reader
 
 _MEMORY_AXIS = "m"
-_SCOPES = ("global", "local", "shared", "shared.dyn", "warp")
+SCOPES = {"global", "local", "shared", "shared.dyn", "warp"}
+"""The storage scopes that can be compiled. The importer of a vendor's operators adds its own."""
 _SIGNS = {
     "prim.Add": "+",
     "prim.Sub": "-",
@@ -108,7 +109,7 @@ class TensorType:
     def of(node: Node) -> "TensorType":
         if (dtype := dtype_of(node.dtype)) is None:
             raise CompileError.here("a tensor needs a dtype")
-        if (scope := enum_name(node.scope)) not in _SCOPES:
+        if (scope := enum_name(node.scope)) not in SCOPES:
             raise UnsupportedError.here(f"the storage scope '{scope}' is not supported")
         parsed = TensorType(dtype, list(node.shape), scope, int(node.data_alignment))
         if (layout := node.layout) is None:

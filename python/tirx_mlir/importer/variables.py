@@ -23,7 +23,7 @@ class Definition:
 
 
 def _is_tensor(variable: Node) -> bool:
-    return kind(variable.ty) == "tirx.TensorType"
+    return kind(variable.ty) in ("tirx.TensorType", "tirx.BufferType")
 
 
 def _described(variable: Node) -> str:

@@ -1,0 +1,140 @@
+"""Cutting each tensor of a block down to the box that one lifetime of it touches."""
+
+from collections.abc import Sequence
+
+from tirx_dialect import emit, types
+from tirx_dialect.analysis.affine import Affine
+from tirx_dialect.bindings import ir
+from tirx_dialect.traversal import (
+    ancestors,
+    attribute_value,
+    attributes_of,
+    enclosing,
+    find,
+    name_of,
+    scope_of,
+    users,
+)
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import replace
+from tirx_lowering.stir.editing import erase_unused
+from tirx_lowering.stir.forms import Atom, Forms, build, leaves, loop_of, thread_tag
+from tirx_lowering.stir.uses import Box, facts_at, interval_given
+
+# By storage scope, the thread axes whose threads all see one copy. Any other scope is a thread's.
+_SHARED_BY = {
+    "global": ("blockIdx", "threadIdx", "vthread"),
+    "shared": ("threadIdx", "vthread"),
+    "shared.dyn": ("threadIdx", "vthread"),
+    "warp": ("threadIdx.x",),
+}
+_MAX_EXTENT_FOR_DYNAMIC = 1 << 12
+"""A looser bound than this says little about an axis whose size is only known at run time."""
+
+
+class _Compactor:
+    def __init__(self, alloc: ir.OpView, boxes: list[Box], forms: Forms) -> None:
+        self._alloc, self._boxes, self._forms = alloc, boxes, forms
+        self._around = set(ancestors(alloc))
+        self._sharers = _SHARED_BY.get(attribute_value(alloc.attributes, "scope", "global"), ())
+        tags = [tag for tag in map(thread_tag, self._around) if tag]
+        self._is_in_kernel = any(not tag.startswith("vthread") for tag in tags)
+        self._is_shared = any(tag.startswith(self._sharers) for tag in tags)
+        self._facts = [facts_at(box.op, forms) for box in boxes]
+
+    def _is_fixed(self, atom: Atom) -> bool:
+        """Whether an atom has one value for as long as one copy of the tensor lives."""
+        if atom.operands:
+            return all(self._is_fixed(leaf) for form in atom.operands for leaf in leaves(form))
+        if isinstance(atom.key, str):
+            return self._is_in_kernel and not atom.key.startswith(self._sharers)
+        if (holder := scope_of(atom.value)) not in self._around:
+            return False
+        if (loop := loop_of(atom.value)) is None:
+            # Any other value may be a load, which differs among threads or follows the allocation.
+            is_earlier = holder != self._alloc.parent or isinstance(atom.value, ir.BlockArgument)
+            return name_of(holder) == "func.func" or (is_earlier and not self._is_shared)
+        if tag := thread_tag(loop):
+            return not tag.startswith(self._sharers)
+        return not self._is_shared or all(map(self._is_fixed, self._bounds(atom)[0].terms))
+
+    def _bounds(self, atom: Atom) -> list[Affine]:
+        """The begin and the end of a loop's variable; zeros for any other atom."""
+        loop = None if atom.operands else loop_of(atom.value)
+        if loop is None or name_of(loop) != "tirx.for":
+            return [Affine({})] * 2
+        return [self._forms.of(bound) for bound in loop.operands[:2]]
+
+    def _split(self, form: Affine) -> tuple[Affine, list[Affine]]:
+        """The fixed terms of an index, with those of its loops' begins, and facts on such loops."""
+        fixed, facts = Affine({}), []
+        for atom, coefficient in form.terms.items():
+            begin, end = self._bounds(atom)
+            if self._is_fixed(atom):
+                fixed += Affine({atom: coefficient})
+            elif begin.terms:
+                fixed += self._split(begin)[0] * coefficient
+                facts += [Affine({atom: 1}) - begin, end - Affine({atom: 1}, 1)]
+        return fixed, facts
+
+    def _narrow(self, axis: int, size: int | None) -> int | None:
+        """Shift the indices along an axis if that makes it shorter, and give its size."""
+        indices = [box.begins[axis] for box in self._boxes if axis < len(box.begins)]
+        if len(indices) < len(self._boxes) or any(types.lanes(i.type) > 1 for i in indices):
+            return size
+        forms = list(map(self._forms.of, indices))
+        fixed, bounds = zip(*map(self._split, forms), strict=True)
+        common = [
+            (atom, coefficient)
+            for atom, coefficient in fixed[0].terms.items()
+            if all(other.terms.get(atom) == coefficient for other in fixed)
+        ]
+        rests = [form - Affine(dict(common)) for form in forms]
+        ends = []
+        for box, rest, facts, more in zip(self._boxes, rests, self._facts, bounds, strict=True):
+            low, high = interval_given(rest, facts + more)
+            ends += [low, max(low, high) + box.reach(self._forms, axis)]
+        first, extent = min(ends), max(ends) - min(ends) + 1
+        if extent >= (_MAX_EXTENT_FOR_DYNAMIC if size is None else size):
+            return size
+        for box, rest in zip(self._boxes, rests, strict=True):
+            with ir.InsertionPoint(box.op), box.op.location:
+                box.op.operands[box.first_position + axis] = build(rest - Affine({}, first))
+        return extent
+
+    def narrowed_sizes(self) -> list[int | None]:
+        sizes = types.geometry(self._alloc.result.type).sizes
+        return [self._narrow(axis, size) for axis, size in enumerate(sizes)]
+
+
+def _allocate(alloc: ir.OpView, sizes: Sequence[int | None]) -> None:
+    old, supply = alloc.result.type, iter(list(alloc.operands))
+    given = [next(supply) if size is None else None for size in types.geometry(old).sizes]
+    dynamic = [value for value, size in zip(given, sizes, strict=True) if size is None]
+    with ir.InsertionPoint(alloc), alloc.location:
+        type_ = types.memref(old.element_type, sizes)
+        replace(alloc, [emit.value("tirx.alloc", dynamic, type_, attributes_of(alloc))])
+
+
+@register_pass("tirx-compact-block-allocations", nestable=True, requires="tirx-lower-blocks")
+def compact_block_allocations(module: ir.OpView) -> None:
+    """Turn each `stir.alloc` into a `tirx.alloc` of only the box that one iteration touches.
+
+    A `shared` tensor keeps what all the threads of a block touch. An axis keeps its size if that
+    box has no constant extent. A tensor that is in no loop is left whole, as is one whose address
+    is taken other than through a `stir.match`.
+    """
+    forms, old_indices = Forms(), []
+    for alloc in find(module, "stir.alloc"):
+        if not (found := users(alloc.result)):
+            alloc.erase()
+            continue
+        sizes: Sequence[int | None] = types.geometry(alloc.result.type).sizes
+        if enclosing(alloc, "tirx.for", "tirx.launch_thread") is not None:
+            boxes = list(filter(None, map(Box.of, found)))
+            if len(boxes) == len(found):
+                sizes = _Compactor(alloc, boxes, forms).narrowed_sizes()
+                old_indices += [index for box in boxes for index in box.begins]
+        _allocate(alloc, sizes)
+    # Only now, since the forms hold on to these values.
+    erase_unused(old_indices)

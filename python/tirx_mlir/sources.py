@@ -106,6 +106,8 @@ def run_python(path: Path) -> dict[str, object]:
     except SyntaxError as error:
         place = f"{error.filename or path}:{error.lineno or 1}:{error.offset or 1}"
         raise CompileError(f"{place}: error: {error.msg}") from None
+    except CompileError:
+        raise
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         place = f"{path}:{frames[-1].lineno}:{(frames[-1].colno or 0) + 1}" if frames else str(path)
@@ -140,7 +142,9 @@ def _import(program: Node, origin: str, strict: bool) -> ir.Module:
         described = kind(program) or type(program).__name__
         raise TypeError(f"{origin} must be a TIRx function or an IRModule, not {described}")
     with in_context(), mlir_errors_as_compile_errors():
-        module = import_program(program, strict=strict)
+        # A function or a module of `tirx_mlir.script` has built its IR already.
+        built = getattr(type(program), "__tirx_module__", None)
+        module = built(program) if built else import_program(program, strict=strict)
         module.operation.verify()
         name_callees_first(module.operation.opview)
         return module

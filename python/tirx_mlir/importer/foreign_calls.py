@@ -48,7 +48,7 @@ _STACK_ENTRY_BYTES = {
     "tvm_ffi_any": ffi.ANY_BYTES,
     "tensormap": 128,
 }
-# By whether a call has a `span`, as those of apache-tvm do.
+# By whether a node has a `span`, as those of apache-tvm do.
 _INTRINSIC_NAMERS = {
     False: ("apache-tvm-tirx", "tvm_tirx.codegen.llvm", "get_intrinsic_name"),
     True: ("apache-tvm", "tvm.target.codegen", "llvm_get_intrinsic_name"),
@@ -73,16 +73,22 @@ def _call_extern(reader: Reader, call: Node) -> Item:
     )
 
 
-@operator("tirx.call_llvm_intrin")
-@operator("tirx.call_llvm_pure_intrin", stateless=True)
-def _call_intrinsic(reader: Reader, call: Node) -> Item:
+def _intrinsic_name(reader: Reader, named: Node) -> str:
+    if kind(named) == "ir.StringImm":
+        return reader.text(named)
     # The program holds a number that only the LLVM inside its TVM can turn back into a name.
-    package, module, function = _INTRINSIC_NAMERS[hasattr(call, "span")]
+    package, module, function = _INTRINSIC_NAMERS[hasattr(named, "span")]
     try:
         name_of_number = getattr(importlib.import_module(module), function)
     except ModuleNotFoundError:
         raise CompileError.here(f"naming this LLVM intrinsic needs {package} installed") from None
-    name = str(name_of_number(reader.integer(call.args[0])))
+    return str(name_of_number(reader.integer(named)))
+
+
+@operator("tirx.call_llvm_intrin")
+@operator("tirx.call_llvm_pure_intrin", stateless=True)
+def _call_intrinsic(reader: Reader, call: Node) -> Item:
+    name = _intrinsic_name(reader, call.args[0])
     return calls.call_intrinsic(name, values(reader, call, 1), dtype_of(call.ty), _effect(call))
 
 

@@ -40,8 +40,26 @@ def _global_symbol(node: Node) -> str | None:
     return symbol if isinstance(symbol, str) else None
 
 
-class _Program:
+def function_attributes(name: str, node: Node, symbol: str | None) -> dict[str, object]:
+    """The attributes of a `func.func`, which is an entry if it has a `symbol`."""
+    given = attributes_of(node.attrs)
+    attributes: dict[str, object] = {
+        flag: bool(getattr(value := given.pop(flag, False), "value", value)) for flag in _FLAGS
+    }
+    if given.get("calling_conv", 0) != 0:
+        problem = f"TVM has already given '{name}' a calling convention"
+        raise UnsupportedError.here(f"{problem}; compile it from before MakePackedAPI")
+    linked = given.pop("global_symbol", name)
+    attributes |= {"global_symbol": symbol, "tirx.attrs": given or None}
+    attributes["sym_visibility"] = None if symbol else "private"
+    attributes["tirx.symbol"] = linked if node.body is None else None
+    return attributes
+
+
+class ProgramReader:
     """A function that is both an entry and called from within is read twice, once in each role."""
+
+    reader_type = Reader
 
     def __init__(self, module: ir.OpView, functions: dict[str, Node], strict: bool) -> None:
         self.table = symbols.Symbols(module)
@@ -73,18 +91,7 @@ class _Program:
 
     def _declare(self, name: str, node: Node, symbol: str | None) -> ir.OpView:
         with _function_location(node):
-            given = attributes_of(node.attrs)
-            attributes: dict[str, object] = {
-                flag: bool(getattr(value := given.pop(flag, False), "value", value))
-                for flag in _FLAGS
-            }
-            if given.get("calling_conv", 0) != 0:
-                problem = f"TVM has already given '{name}' a calling convention"
-                raise UnsupportedError.here(f"{problem}; compile it from before MakePackedAPI")
-            linked = given.pop("global_symbol", name)
-            attributes |= {"global_symbol": symbol, "tirx.attrs": given or None}
-            attributes["sym_visibility"] = None if symbol else "private"
-            attributes["tirx.symbol"] = linked if node.body is None else None
+            attributes = function_attributes(name, node, symbol)
             parameters = [describe(Reader(self, Variables(name)), held) for held in node.params]
             result = dtype_of(node.ret_type)
             if (
@@ -105,7 +112,7 @@ class _Program:
         return function
 
     def _read_body(self, function: ir.OpView, node: Node, name: str) -> None:
-        reader = Reader(self, Variables(name, self._definitions))
+        reader = self.reader_type(self, Variables(name, self._definitions))
         reader.returns = Returns(function, dtype_of(node.ret_type))
         parameters = [describe(reader, variable) for variable in node.params]
         block = ir.Block.create_at_start(
@@ -114,8 +121,13 @@ class _Program:
         with ir.InsertionPoint(block):
             bind_parameters(reader, parameters, list(block.arguments))
             prologue = len(block.operations)
-            reader.block(node.body)
-            reader.returns.finish(list(block.operations)[prologue:], always_returns(node.body))
+            returns = self.read_statements(reader, function, node)
+            reader.returns.finish(list(block.operations)[prologue:], returns)
+
+    def read_statements(self, reader: Reader, function: ir.OpView, node: Node) -> bool:
+        """Emit a function's statements, and tell whether every path through them returns."""
+        reader.block(node.body)
+        return always_returns(node.body)
 
 
 @contextlib.contextmanager
@@ -128,7 +140,9 @@ def _deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def import_program(program: Node, *, strict: bool = False) -> ir.Module:
+def import_program(
+    program: Node, *, strict: bool = False, reading: type[ProgramReader] = ProgramReader
+) -> ir.Module:
     """A TVM function or module as tirx IR, not yet verified. The MLIR context must be current.
 
     `strict` refuses every second definition of a variable, even those that TVM's compiler takes.
@@ -150,5 +164,5 @@ def import_program(program: Node, *, strict: bool = False) -> ir.Module:
         entries = {name: name for name in defined}
     module = ir.Module.create()
     with _deep_recursion():
-        _Program(module.operation.opview, functions, strict).read(entries)
+        reading(module.operation.opview, functions, strict).read(entries)
     return module

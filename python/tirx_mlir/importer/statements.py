@@ -66,13 +66,20 @@ def _loop_body(reader: Reader) -> Iterator[None]:
     reader.loop_depth -= 1
 
 
-@handles("ir.For")
-def _for(reader: Reader, node: Node) -> None:
+@contextlib.contextmanager
+def open_loop(reader: Reader, node: Node) -> Iterator[None]:
+    """Emit a `For` around what the caller emits."""
     bounds = [reader.value(bound) for bound in (node.begin, node.end, node.step)]
     hints = attributes_of(node.annotations)
     described = LOOP_KINDS[int(node.kind)], str(node.var.name), hints
     with build.for_loop(reader.dtype(node.var), bounds, *described) as variable, _loop_body(reader):
         reader.bind(node.var, variable, "binding" if "thread_binding" in hints else "loop")
+        yield
+
+
+@handles("ir.For")
+def _for(reader: Reader, node: Node) -> None:
+    with open_loop(reader, node):
         reader.block(node.body)
 
 
@@ -108,8 +115,9 @@ def _assert(reader: Reader, node: Node) -> None:
     build.assert_that(reader.value(node.condition), reader.text(node.error_kind), message)
 
 
-@handles("ir.RegionStmt")
-def _region(reader: Reader, node: Node) -> None:
+@contextlib.contextmanager
+def open_region(reader: Reader, node: Node) -> Iterator[list[ir.Value]]:
+    """Emit a `RegionStmt` around what the caller emits, given the body's parameters."""
     name, arguments, attributes = str(node.op.name), list(node.args), attributes_of(node.attrs)
     if name in _LEADING_STRINGS and arguments:
         attributes[_LEADING_STRINGS[name]] = reader.text(arguments.pop(0))
@@ -127,13 +135,23 @@ def _region(reader: Reader, node: Node) -> None:
     if len(node.result_vars):
         raise CompileError.here(f"the region '{name}' cannot have results")
     with build.region(name, operands, attributes) as parameters, reader.scope():
-        variables = list(node.body_params)
-        if is_widened and len(variables) == len(parameters) == 1:
-            parameters = [cast(Expr(parameters[0], INT64), reader.dtype(variables[0])).value]
-        if [reader.dtype(v).type for v in variables] != [p.type for p in parameters]:
-            raise CompileError.here(f"the body parameters do not match what '{name}' gives")
-        for variable, parameter in zip(variables, parameters, strict=True):
-            reader.bind(variable, Expr(parameter, reader.dtype(variable)))
+        if is_widened and len(node.body_params) == len(parameters) == 1:
+            parameters = [cast(Expr(parameters[0], INT64), reader.dtype(node.body_params[0])).value]
+        yield parameters
+
+
+def bind_body_parameters(reader: Reader, node: Node, parameters: list[ir.Value]) -> None:
+    variables = list(node.body_params)
+    if [reader.dtype(v).type for v in variables] != [p.type for p in parameters]:
+        raise CompileError.here(f"the body parameters do not match what '{node.op.name}' gives")
+    for variable, parameter in zip(variables, parameters, strict=True):
+        reader.bind(variable, Expr(parameter, reader.dtype(variable)))
+
+
+@handles("ir.RegionStmt")
+def _region(reader: Reader, node: Node) -> None:
+    with open_region(reader, node) as parameters:
+        bind_body_parameters(reader, node, parameters)
         reader.block(node.body)
 
 

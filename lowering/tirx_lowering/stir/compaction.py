@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.bindings import ir
+from tirx_dialect.ops.regions import is_virtual_thread
 from tirx_dialect.traversal import (
     ancestors,
     attribute_value,
@@ -36,9 +37,9 @@ class _Compactor:
     def __init__(self, alloc: ir.OpView, boxes: list[Box], forms: Forms) -> None:
         self._alloc, self._boxes, self._forms = alloc, boxes, forms
         self._around = set(ancestors(alloc))
-        self._sharers = _SHARED_BY.get(attribute_value(alloc.attributes, "scope", "global"), ())
+        self._sharers = _sharers(alloc)
         tags = [tag for tag in map(thread_tag, self._around) if tag]
-        self._is_in_kernel = any(not tag.startswith("vthread") for tag in tags)
+        self._is_in_kernel = not all(map(is_virtual_thread, tags))
         self._is_shared = any(tag.startswith(self._sharers) for tag in tags)
         self._facts = [facts_at(box.op, forms) for box in boxes]
 
@@ -107,11 +108,24 @@ class _Compactor:
         return [self._narrow(axis, size) for axis, size in enumerate(sizes)]
 
 
+def _sharers(alloc: ir.OpView) -> tuple[str, ...]:
+    return _SHARED_BY.get(attribute_value(alloc.attributes, "scope", "global"), ())
+
+
+def _outside_sharers(alloc: ir.OpView) -> ir.OpView:
+    """Where one copy serves all the virtual threads, which would else get one each."""
+    place = candidate = alloc
+    for outer in ancestors(alloc) if "vthread" in _sharers(alloc) else ():
+        if tag := thread_tag(outer):
+            place, candidate = (place, outer) if is_virtual_thread(tag) else (candidate, candidate)
+    return place
+
+
 def _allocate(alloc: ir.OpView, sizes: Sequence[int | None]) -> None:
     old, supply = alloc.result.type, iter(list(alloc.operands))
     given = [next(supply) if size is None else None for size in types.geometry(old).sizes]
     dynamic = [value for value, size in zip(given, sizes, strict=True) if size is None]
-    with ir.InsertionPoint(alloc), alloc.location:
+    with ir.InsertionPoint(alloc if dynamic else _outside_sharers(alloc)), alloc.location:
         type_ = types.memref(old.element_type, sizes)
         replace(alloc, [emit.value("tirx.alloc", dynamic, type_, attributes_of(alloc))])
 

@@ -24,7 +24,7 @@ from tirx_mlir.importer.statements import always_returns
 from tirx_mlir.importer.variables import Definition, Variables
 
 PROGRAM_KINDS = ("tirx.Function", "tirx.PrimFunc", "ir.IRModule")
-_FLAGS = ("tirx.noalias", "tirx.is_entry_func")
+FLAGS = ("tirx.noalias", "tirx.is_entry_func")
 _FRAMES_PER_NODE = 8
 
 
@@ -44,13 +44,14 @@ def function_attributes(name: str, node: Node, symbol: str | None) -> dict[str, 
     """The attributes of a `func.func`, which is an entry if it has a `symbol`."""
     given = attributes_of(node.attrs)
     attributes: dict[str, object] = {
-        flag: bool(getattr(value := given.pop(flag, False), "value", value)) for flag in _FLAGS
+        flag: bool(getattr(value := given.pop(flag, False), "value", value)) for flag in FLAGS
     }
     if given.get("calling_conv", 0) != 0:
         problem = f"TVM has already given '{name}' a calling convention"
         raise UnsupportedError.here(f"{problem}; compile it from before MakePackedAPI")
     linked = given.pop("global_symbol", name)
     attributes |= {"global_symbol": symbol, "tirx.attrs": given or None}
+    attributes["tirx.s_tir"] = getattr(node, "is_s_tir", False)
     attributes["sym_visibility"] = None if symbol else "private"
     attributes["tirx.symbol"] = linked if node.body is None else None
     return attributes
@@ -131,7 +132,7 @@ class ProgramReader:
 
 
 @contextlib.contextmanager
-def _deep_recursion() -> Iterator[None]:
+def deep_recursion() -> Iterator[None]:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _FRAMES_PER_NODE * MAX_EXPRESSION_DEPTH)
     try:
@@ -154,7 +155,7 @@ def import_program(
         functions = dict(sorted(named.items()))
     for name, node in functions.items():
         if kind(node) == "tirx.PrimFunc":
-            with _deep_recursion():
+            with deep_recursion():
                 functions[name] = vocabulary.function(node)
         elif kind(node) != "tirx.Function":
             raise UnsupportedError.at(None, f"'{name}' is a {kind(node)}, not a TIRx function")
@@ -163,6 +164,6 @@ def import_program(
     if not entries and len(defined) == 1:
         entries = {name: name for name in defined}
     module = ir.Module.create()
-    with _deep_recursion():
+    with deep_recursion():
         reading(module.operation.opview, functions, strict).read(entries)
     return module

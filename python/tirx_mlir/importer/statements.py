@@ -17,7 +17,7 @@ from tirx_mlir.importer.operators import make_tensor
 from tirx_mlir.importer.reader import MAX_LOOP_DEPTH, Reader, handles
 
 # These regions take a string as their first operand, which MLIR keeps in an attribute.
-_LEADING_STRINGS = {"tirx.launch_thread": "tag", "tirx.compute_scope": "label"}
+LEADING_STRINGS = {"tirx.launch_thread": "tag", "tirx.compute_scope": "label"}
 
 
 @handles("ir.SeqStmt")
@@ -119,8 +119,8 @@ def _assert(reader: Reader, node: Node) -> None:
 def open_region(reader: Reader, node: Node) -> Iterator[list[ir.Value]]:
     """Emit a `RegionStmt` around what the caller emits, given the body's parameters."""
     name, arguments, attributes = str(node.op.name), list(node.args), attributes_of(node.attrs)
-    if name in _LEADING_STRINGS and arguments:
-        attributes[_LEADING_STRINGS[name]] = reader.text(arguments.pop(0))
+    if name in LEADING_STRINGS and arguments:
+        attributes[LEADING_STRINGS[name]] = reader.text(arguments.pop(0))
     operands = [reader.value(argument) for argument in arguments]
     if name in ("tirx.device_entry", "tirx.device_scope") and len({o.dtype for o in operands}) > 1:
         operands = [cast(operand, INT64) for operand in operands]

@@ -7,7 +7,7 @@ Expressions are the same in both, but for the names of some operators.
 from collections.abc import Callable, Sequence
 
 from tirx_mlir.builder.expressions import MATH_FUNCTIONS
-from tirx_mlir.importer.nodes import Node, constant_of, kind, made, restated
+from tirx_mlir.importer.nodes import Node, attributes_of, constant_of, kind, made, restated
 
 RENAMED_OPERATORS = {
     **{f"tirx.{name}": f"prim.{name}" for name in MATH_FUNCTIONS if name not in ("ceil", "log2")},
@@ -247,5 +247,6 @@ def function(node: Node) -> Node:
         attrs=node.attrs,
         params=parameters,
         ret_type=node.ret_type,
+        is_s_tir="s_tir" in attributes_of(node.attrs) or kind(node.body) == "s_tir.SBlockRealize",
         body=body and _sequence(*offsets, *body.seq),
     )

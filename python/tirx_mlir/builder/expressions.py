@@ -29,7 +29,7 @@ class Expr:
 
 
 # For signed integers, for unsigned ones and bool, and for floats.
-_BINARY = {
+BINARY_OPS = {
     "add": ("arith.addi", "arith.addi", "arith.addf"),
     "sub": ("arith.subi", "arith.subi", "arith.subf"),
     "mul": ("arith.muli", "arith.muli", "arith.mulf"),
@@ -45,7 +45,7 @@ _BINARY = {
     "shift_left": ("arith.shli", "arith.shli", None),
     "shift_right": ("arith.shrsi", "arith.shrui", None),
 }
-_COMPARISONS = {
+COMPARISONS = {
     "eq": ("eq", "eq", "oeq"),
     "ne": ("ne", "ne", "une"),
     **{name: (f"s{name}", f"u{name}", f"o{name}") for name in ("lt", "le", "gt", "ge")},
@@ -54,7 +54,7 @@ _ROUNDINGS = {
     **{name: name for name in ("ceil", "floor", "trunc")},
     **dict.fromkeys(("nearbyint", "round"), "roundeven"),
 }
-_UPSTREAM_MATH = {
+UPSTREAM_MATH = {
     **_ROUNDINGS,
     "fabs": "absf",
     "pow": "powf",
@@ -67,7 +67,7 @@ _UPSTREAM_MATH = {
         )
     },
 }
-MATH_FUNCTIONS = (*_UPSTREAM_MATH, *MATH_ARITY, "fmod")
+MATH_FUNCTIONS = (*UPSTREAM_MATH, *MATH_ARITY, "fmod")
 _ARITY = {**MATH_ARITY, "atan2": 2, "copysign": 2, "fmod": 2, "pow": 2, "fma": 3}
 
 
@@ -106,7 +106,7 @@ def binary(operation: str, left: Expr, right: Expr) -> Expr:
     left, right = matched([left, right])
     _check_same(operation, left, right)
     dtype = left.dtype
-    if (name := _BINARY[operation][_column(dtype)]) is None or dtype.is_handle:
+    if (name := BINARY_OPS[operation][_column(dtype)]) is None or dtype.is_handle:
         raise CompileError.here(f"{operation} is not defined on {dtype}")
     # Only these may not overflow. Narrower and unsigned integers wrap.
     if operation in ("add", "sub", "mul") and dtype.is_signed and dtype.bits >= 32:
@@ -121,7 +121,7 @@ def compare(relation: str, left: Expr, right: Expr) -> Expr:
     _check_same("a comparison", left, right)
     if left.dtype.is_handle:
         left, right = reinterpret(left, UINT64), reinterpret(right, UINT64)
-    truth = emit.compare(_COMPARISONS[relation][_column(left.dtype)], left.value, right.value)
+    truth = emit.compare(COMPARISONS[relation][_column(left.dtype)], left.value, right.value)
     return Expr(truth, BOOL.with_lanes(left.dtype.lanes))
 
 
@@ -312,7 +312,7 @@ def math_function(name: str, operands: Sequence[Expr], dtype: DType) -> Expr:
     values = [operand.value for operand in operands]
     if name in MATH_ARITY:
         return Expr(emit.value("tirx.math", values, dtype.type, {"function": name}), dtype)
-    return Expr(emit.math(_UPSTREAM_MATH[name], *values), dtype)
+    return Expr(emit.math(UPSTREAM_MATH[name], *values), dtype)
 
 
 def _exponent(operand: Expr, lanes: int) -> Expr:

@@ -32,6 +32,7 @@ AXIS_KINDS = (
     *("spatial", "thread", "reduce", "scan", "opaque"),
     *("unrolled", "vectorized", "parallel", "tensorized"),
 )
+ROW_PADDING = "row_padding"
 REGION_USES = ("stir.reads", "stir.writes")
 
 
@@ -148,7 +149,8 @@ class AllocOp(StirOp, name="alloc", traits=[Allocates]):
     """A `tirx.alloc` of a block, which lowering may move into loops and cut down to the part used.
 
     In a kernel, a `shared` tensor has one copy for each block of threads, and a `local` one has one
-    for each thread.
+    for each thread. `row_padding = array<i64: factor, remainder>` asks for rows whose length leaves
+    that remainder, which keeps threads out of each other's memory banks.
     """
 
     sizes: Sequence[ext.Operand[ir.IndexType]]
@@ -156,6 +158,12 @@ class AllocOp(StirOp, name="alloc", traits=[Allocates]):
 
     def check(self) -> None:
         PlainAllocOp.check(self)
+        if (padding := self.attributes.get(ROW_PADDING)) is not None:
+            numbers = list(padding) if isinstance(padding, ir.DenseI64ArrayAttr) else []
+            if len(numbers) != 2 or numbers[0] < 1:
+                raise InvalidOpError(
+                    f"expects '{ROW_PADDING}' to be a positive factor and a remainder"
+                )
 
 
 class MatchOp(StirOp, name="match", traits=[ext.Pure]):

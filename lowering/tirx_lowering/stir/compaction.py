@@ -6,6 +6,7 @@ from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.regions import is_virtual_thread
+from tirx_dialect.stir import ROW_PADDING
 from tirx_dialect.traversal import (
     ancestors,
     attribute_value,
@@ -52,28 +53,21 @@ class _Compactor:
         if (holder := scope_of(atom.value)) not in self._around:
             return False
         if (loop := loop_of(atom.value)) is None:
-            # Any other value may be a load, which differs among threads or follows the allocation.
-            is_earlier = holder != self._alloc.parent or isinstance(atom.value, ir.BlockArgument)
-            return name_of(holder) == "func.func" or (is_earlier and not self._is_shared)
+            # Any other value may come from a load, and so differ among threads.
+            return name_of(holder) == "func.func" or not self._is_shared
         if tag := thread_tag(loop):
             return not tag.startswith(self._sharers)
-        return not self._is_shared or all(map(self._is_fixed, self._bounds(atom)[0].terms))
-
-    def _bounds(self, atom: Atom) -> list[Affine]:
-        """The begin and the end of a loop's variable; zeros for any other atom."""
-        loop = None if atom.operands else loop_of(atom.value)
-        if loop is None or name_of(loop) != "tirx.for":
-            return [Affine({})] * 2
-        return [self._forms.of(bound) for bound in loop.operands[:2]]
+        begin = self._forms.of(loop.operands[0])
+        return not self._is_shared or all(map(self._is_fixed, begin.terms))
 
     def _split(self, form: Affine) -> tuple[Affine, list[Affine]]:
         """The fixed terms of an index, with those of its loops' begins, and facts on such loops."""
         fixed, facts = Affine({}), []
         for atom, coefficient in form.terms.items():
-            begin, end = self._bounds(atom)
             if self._is_fixed(atom):
                 fixed += Affine({atom: coefficient})
-            elif begin.terms:
+            elif (bounds := self._forms.bounds(atom)) and bounds[0].terms:
+                begin, end = bounds
                 fixed += self._split(begin)[0] * coefficient
                 facts += [Affine({atom: 1}) - begin, end - Affine({atom: 1}, 1)]
         return fixed, facts
@@ -85,12 +79,15 @@ class _Compactor:
             return size
         forms = list(map(self._forms.of, indices))
         fixed, bounds = zip(*map(self._split, forms), strict=True)
-        common = [
-            (atom, coefficient)
+        common = {
+            atom
             for atom, coefficient in fixed[0].terms.items()
             if all(other.terms.get(atom) == coefficient for other in fixed)
+        }
+        rests = [
+            form - Affine({atom: count for atom, count in own.terms.items() if atom in common})
+            for form, own in zip(forms, fixed, strict=True)
         ]
-        rests = [form - Affine(dict(common)) for form in forms]
         ends = []
         for box, rest, facts, more in zip(self._boxes, rests, self._facts, bounds, strict=True):
             low, high = interval_given(rest, facts + more)
@@ -100,12 +97,19 @@ class _Compactor:
             return size
         for box, rest in zip(self._boxes, rests, strict=True):
             with ir.InsertionPoint(box.op), box.op.location:
-                box.op.operands[box.first_position + axis] = build(rest - Affine({}, first))
+                box.op.operands[box.first_position + axis] = build(
+                    rest - Affine({}, first), types.index()
+                )
         return extent
 
     def narrowed_sizes(self) -> list[int | None]:
         sizes = types.geometry(self._alloc.result.type).sizes
-        return [self._narrow(axis, size) for axis, size in enumerate(sizes)]
+        narrowed = [self._narrow(axis, size) for axis, size in enumerate(sizes)]
+        is_scalar = len(self._boxes[0].begins) == len(sizes)
+        if ROW_PADDING in self._alloc.attributes and is_scalar and (row := narrowed[-1]):
+            factor, remainder = self._alloc.attributes[ROW_PADDING]
+            narrowed[-1] = row + (remainder - row) % factor
+        return narrowed
 
 
 def _sharers(alloc: ir.OpView) -> tuple[str, ...]:
@@ -127,7 +131,8 @@ def _allocate(alloc: ir.OpView, sizes: Sequence[int | None]) -> None:
     dynamic = [value for value, size in zip(given, sizes, strict=True) if size is None]
     with ir.InsertionPoint(alloc if dynamic else _outside_sharers(alloc)), alloc.location:
         type_ = types.memref(old.element_type, sizes)
-        replace(alloc, [emit.value("tirx.alloc", dynamic, type_, attributes_of(alloc))])
+        labels = {**attributes_of(alloc), ROW_PADDING: None}
+        replace(alloc, [emit.value("tirx.alloc", dynamic, type_, labels)])
 
 
 @register_pass("tirx-compact-block-allocations", nestable=True, requires="tirx-lower-blocks")

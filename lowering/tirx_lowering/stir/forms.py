@@ -8,8 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tirx_dialect import emit, types
-from tirx_dialect.analysis.affine import Affine, cannot_wrap, keeps_signed_value
-from tirx_dialect.analysis.ranges import Interval, RangeAnalysis, contains, limits
+from tirx_dialect.analysis.affine import Affine, keeps_signed_value
+from tirx_dialect.analysis.loops import is_signed
+from tirx_dialect.analysis.ranges import (
+    Interval,
+    RangeAnalysis,
+    contains,
+    limits,
+    promises_no_overflow,
+)
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.regions import is_virtual_thread
 from tirx_dialect.traversal import as_dict, bottom_up, constant_integer, name_of, producer
@@ -28,7 +35,7 @@ class Atom:
 
     key: object
     interval: Interval = field(compare=False)
-    value: ir.Value | None = field(default=None, compare=False)
+    value: ir.Value = field(default=None, compare=False)
     operation: str = field(default="", compare=False)
     operands: tuple[Affine, ...] = field(default=(), compare=False)
     nesting: int = field(default=0, compare=False)
@@ -136,6 +143,30 @@ class Forms:
             key = tag if starts_at_zero and not is_virtual_thread(tag) else value
         return _single(Atom(key, self._ranges.of(value), value))
 
+    def bounds(self, atom: Atom) -> tuple[Affine, Affine] | None:
+        """The begin and the end of a signed loop's variable."""
+        loop = None if atom.operands else loop_of(atom.value)
+        if loop is None or name_of(loop) != "tirx.for" or not is_signed(loop):
+            return None
+        return self.of(loop.operands[0]), self.of(loop.operands[1])
+
+    def _divide_by_symbol(self, form: Affine, divisor: Affine) -> tuple[Affine, Affine] | None:
+        """`(i * n + j) // n` is `i`, with `j` left, if `j` is a loop's variable below `n`."""
+        multiple, rest = Affine({}), form
+        for atom, count in form.terms.items():
+            if atom.operation == "arith.muli" and divisor in atom.operands:
+                multiple += atom.operands[atom.operands[0] == divisor] * count
+                rest -= Affine({atom: count})
+        if list(rest.terms.values()) != [1] or not (bounds := self.bounds(*rest.terms)):
+            return None
+        begin, end = (bound + Affine({}, rest.constant) for bound in bounds)
+        is_inside = interval_of(begin)[0] >= 0 and interval_of(divisor - end)[0] >= 0
+        return (multiple, rest) if is_inside else None
+
+    def _is_exact(self, op: ir.OpView) -> bool:
+        is_index = op.result.type == types.index()
+        return is_index or promises_no_overflow(op) or self._ranges.cannot_wrap(op.result)
+
     def _combine(self, op: ir.OpView, inputs: list[Affine]) -> Affine | None:
         name = name_of(op)
         if len(inputs) == 1:
@@ -144,7 +175,7 @@ class Forms:
             return inputs[0] if name == "stir.axis" or fits or keeps_signed_value(op) else None
         left, right = inputs
         if name in _SUMS:
-            if not cannot_wrap(op):
+            if not self._is_exact(op):
                 return None
             if name != "arith.muli":
                 return left + right if name == "arith.addi" else left - right
@@ -155,22 +186,31 @@ class Forms:
             name = _TRUNCATING[name]
         if name in (QUOTIENT, REMAINDER) and not right.terms and right.constant > 0:
             return _divide(left, right.constant)[name == REMAINDER]
+        if name in (QUOTIENT, REMAINDER) and (parts := self._divide_by_symbol(left, right)):
+            return parts[name == REMAINDER]
         if name in ("arith.minsi", "arith.maxsi"):
             low, high = map(min if name == "arith.minsi" else max, *spans)
             return _applied(name, left, right, (low, high))
         return _applied(name, left, right, limits(op.result))
 
 
-def build(form: Affine) -> ir.Value:
-    """A form as an `index`, built where all its values are in scope."""
-    total = None
+def build(form: Affine, type_: ir.Type) -> ir.Value:
+    """A form as an integer of a type that holds it, built where all its values are in scope."""
+    range_of_type = types.integer_limits(types.bit_width(type_), signed=True)
+
+    def fits(part: Affine) -> bool:
+        return type_ != types.index() and contains(range_of_type, interval_of(part))
+
+    total, so_far = None, Affine({})
     for atom, coefficient in form.terms.items():
         if atom.operands:
-            term = emit.value(atom.operation, list(map(build, atom.operands)), types.index())
+            term = emit.value(atom.operation, [build(f, type_) for f in atom.operands], type_)
         else:
-            term = emit.to_index(atom.value)
-        term = term if coefficient == 1 else emit.arith("muli", term, coefficient)
-        total = term if total is None else emit.arith("addi", total, term)
+            term = emit.resize(atom.value, type_)
+        so_far += (scaled := Affine({atom: coefficient}))
+        if coefficient != 1:
+            term = emit.arith("muli", term, coefficient, nsw=fits(scaled))
+        total = term if total is None else emit.arith("addi", total, term, nsw=fits(so_far))
     if total is None:
-        return emit.index(form.constant)
-    return emit.arith("addi", total, form.constant) if form.constant else total
+        return emit.constant(type_, form.constant)
+    return emit.arith("addi", total, form.constant, nsw=fits(form)) if form.constant else total

@@ -140,7 +140,7 @@ def attribute_of(held: Node) -> object:
 def attributes_of(attrs: Node) -> dict[str, object]:
     """The entries of a map or of a `DictAttrs`."""
     if kind(attrs) == "ir.DictAttrs":
-        # apache-tvm names the field `__dict__`, which saved nodes cannot keep for themselves.
+        # apache-tvm names the field `__dict__`.
         attrs = attrs.dict if hasattr(attrs, "dict") else attrs.__dict__
     held = attribute_of(attrs)
     return held if isinstance(held, dict) else {}

@@ -1,35 +1,23 @@
 """Reading the JSON that TVM's `save_json` writes, with no TVM installed."""
 
-import functools
 import json
-from types import SimpleNamespace
 from typing import Any
 
-from tirx_mlir.importer.nodes import Node
+from tirx_mlir.importer.nodes import Node, made
 
 _INLINE_INTEGERS = frozenset(
     (
         *("start_line", "start_column", "end_line", "end_column", "data_alignment", "index"),
+        *("line", "column", "offset_factor", "iter_type"),
         *("per_element", "swizzle_len", "atom_len", "inner_mask", "outer_mask"),
     )
 )
-_INLINE_FIELDS = (("ir.For", "kind"), ("ir.FloatImm", "value"))
+_INLINE_FIELDS = (("ir.For", "kind"), ("tirx.For", "kind"), ("ir.FloatImm", "value"))
 _NAMED_NODES = ("ir.Op", "ir.SourceName")
 
 
 class MalformedGraphError(ValueError):
     """JSON that is not a graph saved by TVM."""
-
-
-class _SavedNode:
-    def __chandle__(self) -> int:
-        return id(self)
-
-
-@functools.lru_cache(maxsize=1024)
-def _node_class(type_key: str) -> type:
-    info = SimpleNamespace(type_key=type_key)
-    return type("SavedNode", (_SavedNode,), {"__tvm_ffi_type_info__": info})
 
 
 def _is_reference(type_key: str, field: str, held: object) -> bool:
@@ -55,9 +43,10 @@ def _decode(type_key: str, data: Any, earlier: dict[int, Node]) -> Node:
         data = {"name": str(data)}
     if not isinstance(data, dict):
         return data
-    node = _node_class(type_key)()
+    node = made(type_key)
     for field, held in data.items():
-        vars(node)[field] = earlier[held] if _is_reference(type_key, field, held) else held
+        name = "dict" if field == "__dict__" else field
+        vars(node)[name] = earlier[held] if _is_reference(type_key, field, held) else held
     return node
 
 

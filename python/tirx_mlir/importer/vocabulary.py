@@ -163,9 +163,24 @@ def _launch(node: Node) -> Node:
     return region(node, "tirx.launch_thread", [tag, node.value], [node.node.var])
 
 
+def _annotated_block(node: Node) -> Node:
+    """An attribute statement as a block with no axes, whose annotation covers the same code."""
+    empty = dict.fromkeys(("iter_vars", "reads", "writes", "alloc_buffers", "match_buffers"), ())
+    hints = {str(node.attr_key): node.value}
+    block = made(
+        "s_tir.SBlock", name_hint="", annotations=hints, init=None, body=node.body, **empty
+    )
+    always = made("ir.IntImm", value=True)
+    return _block(
+        restated(node, "s_tir.SBlockRealize", block=block, iter_values=(), predicate=always)
+    )
+
+
 ATTRIBUTE_STATEMENTS: dict[str, Callable[[Node], Node]] = {
     "thread_extent": _launch,
     "virtual_thread": _launch,
+    "pragma_auto_unroll_max_step": _annotated_block,
+    "pragma_unroll_explicit": _annotated_block,
     "compute_scope": lambda node: region(node, "tirx.compute_scope", [node.value]),
     "device_scope": lambda node: region(node, "tirx.device_scope"),
 }

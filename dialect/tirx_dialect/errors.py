@@ -1,11 +1,19 @@
 """The error for a refused program, and how it points at the user's source."""
 
 import contextlib
+import linecache
 from collections.abc import Iterator, Sequence
 
 from tirx_dialect.bindings import ir
 
 Note = tuple[ir.Location, str]
+
+_quoted_files: set[str] = set()
+
+
+def quote_lines_of(file: str) -> None:
+    """From now on, diagnostics in this Python file show their line, with a caret."""
+    _quoted_files.add(file)
 
 
 def source_positions(location: ir.Location) -> list[str]:
@@ -23,11 +31,24 @@ def source_positions(location: ir.Location) -> list[str]:
     return []
 
 
+def _quoted(position: str) -> str:
+    file, line, column = position.rsplit(":", 2)
+    if file not in _quoted_files or not (text := linecache.getline(file, int(line)).rstrip()):
+        return ""
+    before = text.encode()[: max(int(column) - 1, 0)].decode(errors="ignore")
+    indent = "".join(character if character == "\t" else " " for character in before)
+    return f"\n{text}\n{indent}^"
+
+
 def format_diagnostic(location: ir.Location | None, severity: str, message: str) -> str:
     """One diagnostic in the form that compilers print and editors follow."""
     positions = [] if location is None else source_positions(location)
-    lines = [": ".join([*positions[:1], severity, message])]
-    return "\n".join(lines + [f"{caller}: note: called from here" for caller in positions[1:]])
+    if not positions:
+        return f"{severity}: {message}"
+    texts = [f"{severity}: {message}"] + ["note: called from here"] * len(positions[1:])
+    return "\n".join(
+        f"{at}: {text}{_quoted(at)}" for at, text in zip(positions, texts, strict=True)
+    )
 
 
 class CompileError(Exception):

@@ -359,6 +359,8 @@ def _simplified(name: str, left: Expr, right: Expr) -> Expr | None:
     if name in _DIVISIONS and second == 0 and not dtype.is_float:
         raise error("division by zero")
     if name.endswith("Shift") and second is not None and not 0 <= second < dtype.bits:
+        if dtype not in (INT32, INT64):  # TVM lets these pass, and the value may go unused.
+            return None
         raise error(f"{dtype} can be shifted by 0 to {dtype.bits - 1} bits, not by {second}")
     if first is not None and second is not None:
         if (number := folding.folded(name, dtype, first, second)) is not None:

@@ -224,6 +224,24 @@ module {
       %1 = irdl.region
       irdl.regions(body: %1)
     }
+    irdl.operation @manual_sync {
+      %0 = irdl.region
+      irdl.regions(body: %0)
+    }
+    irdl.operation @async_copy_scope {
+      %0 = irdl.region
+      irdl.regions(body: %0)
+    }
+    irdl.operation @async_commit {
+      %0 = irdl.base "#builtin.integer"
+      irdl.attributes {"queue" = %0}
+    }
+    irdl.operation @async_wait {
+      %0 = irdl.is i32
+      irdl.operands(in_flight: %0)
+      %1 = irdl.base "#builtin.integer"
+      irdl.attributes {"queue" = %1}
+    }
     irdl.operation @parallel_launch {
       %0 = irdl.region
       irdl.regions(body: %0)
@@ -278,6 +296,45 @@ module {
       irdl.operands(members: %0)
     }
     irdl.operation @thread_return
+    irdl.operation @fragment_fill {
+      %0 = irdl.any
+      %1 = irdl.base "!builtin.index"
+      %2 = irdl.any
+      irdl.operands(fragments: %0, number: %1, value: %2)
+      %3 = irdl.base "#builtin.array"
+      irdl.attributes {"shape" = %3}
+    }
+    irdl.operation @fragment_load {
+      %0 = irdl.any
+      %1 = irdl.base "!builtin.index"
+      %2 = irdl.any
+      %3 = irdl.base "!builtin.index"
+      irdl.operands(fragments: %0, number: %1, memory: %2, stride: %3)
+      %4 = irdl.base "#builtin.array"
+      %5 = irdl.base "#builtin.string"
+      irdl.attributes {"shape" = %4, "layout" = %5}
+    }
+    irdl.operation @fragment_store {
+      %0 = irdl.any
+      %1 = irdl.base "!builtin.index"
+      %2 = irdl.any
+      %3 = irdl.base "!builtin.index"
+      irdl.operands(fragments: %0, number: %1, memory: %2, stride: %3)
+      %4 = irdl.base "#builtin.array"
+      %5 = irdl.base "#builtin.string"
+      irdl.attributes {"shape" = %4, "layout" = %5}
+    }
+    irdl.operation @fragment_mma {
+      %0 = irdl.any
+      %1 = irdl.base "!builtin.index"
+      %2 = irdl.any
+      %3 = irdl.base "!builtin.index"
+      %4 = irdl.any
+      %5 = irdl.base "!builtin.index"
+      %6 = irdl.any
+      %7 = irdl.base "!builtin.index"
+      irdl.operands(d: %0, d_number: %1, a: %2, a_number: %3, b: %4, b_number: %5, c: %6, c_number: %7)
+    }
   }
   irdl.dialect @stir {
     irdl.operation @block {

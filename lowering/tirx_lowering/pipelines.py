@@ -15,7 +15,17 @@ from tirx_lowering.core import (
 )
 from tirx_lowering.cpu import masked_stores, parallel, unroll
 from tirx_lowering.cpu.pipeline import linearize_indices, shape_loops
-from tirx_lowering.gpu import bodies, kernels, ptx_emulation, remapping, virtual_threads
+from tirx_lowering.gpu import (
+    barriers,
+    bodies,
+    kernels,
+    ptx_emulation,
+    remapping,
+    shared_reuse,
+    sync_marks,
+    virtual_threads,
+)
+from tirx_lowering.gpu.emulation import fragments
 from tirx_lowering.llvm import bfloat16, entries, legality, linkage
 from tirx_lowering.nvvm import accesses as device_accesses
 from tirx_lowering.nvvm import allocations as kernel_allocations
@@ -29,6 +39,8 @@ from tirx_lowering.nvvm import (
     placement,
     shapes,
 )
+from tirx_lowering.nvvm import async_copies as device_copies
+from tirx_lowering.nvvm import fragments as device_fragments
 from tirx_lowering.nvvm import loops as kernel_loops
 from tirx_lowering.prepare import (
     argument_checks,
@@ -52,6 +64,7 @@ PASS_MODULES = (
     *(argument_checks, regions, multiply_add, layouts, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
     *(kernels, remapping, bodies, virtual_threads, ptx_emulation),
+    *(barriers, shared_reuse, sync_marks, device_copies, fragments, device_fragments),
     *(upstream_ops, masked_stores, bfloat16, entries, linkage, legality),
 )
 
@@ -75,7 +88,11 @@ def to_gpu(*, fma: bool = True, real_warps: bool = False) -> list[str]:
         "tirx-inline-into-kernels",
         "tirx-lower-device-regions",
         f"tirx-lower-kernel-exits{{real-warps={real_warps}}}",
+        "tirx-distribute-virtual-threads",
         "tirx-synchronize-virtual-threads",
+        "tirx-insert-barriers",
+        "tirx-merge-shared-memory",
+        f"tirx-drop-sync-marks{{async-kernels={real_warps}}}",
         "tirx-place-kernel-memory",
         "tirx-narrow-indices",
     ]
@@ -116,6 +133,7 @@ def to_core(
     shared = to_gpu(fma=fma)
     for_cpu = [
         "tirx-emulate-ptx",
+        "tirx-emulate-fragments",
         *shape_loops(opt_level, vector_bits, min_max, vector_registers),
         *_lower_tirx_ops(fma),
     ]
@@ -178,6 +196,7 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "tirx-view-expected-shapes",
         *to_gpu(real_warps=True),
         "tirx-place-device-memory",
+        "tirx-lower-device-fragments",
         "tirx-hoist-positions",
         "tirx-forward-scalars",
         *linearize_indices(optimise),
@@ -185,6 +204,7 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         *["tirx-count-kernel-loops"] * optimise,
         *["tirx-plan-kernel-unrolling", "tirx-keep-branches-apart"] * optimise,
         "tirx-lower-device-accesses",
+        "tirx-lower-async-copies",
         f"tirx-pool-shared-memory{{arch={arch}}}",
         f"tirx-outline-kernels{{arch={arch}}}",
         "tirx-lower-kernel-allocations",

@@ -108,16 +108,50 @@ class ComputeScopeOp(RegionOp, name="compute_scope"):
         return []
 
 
+def _takes_nothing(operands: Operands, attributes: Attributes) -> list[BodyParameter]:
+    _check_only(attributes)
+    check_integers("operands", operands, 0)
+    return []
+
+
+class ManualSyncOp(RegionOp, name="manual_sync"):
+    """Says that the body's author wrote its barriers, so that none is inserted in it."""
+
+    body: ext.Region
+
+    body_parameters = staticmethod(_takes_nothing)
+
+
+class AsyncCopyScopeOp(RegionOp, name="async_copy_scope"):
+    """Lets the body's copies from global to shared memory finish later.
+
+    What they write may be read only after `tirx.async_commit` and a `tirx.async_wait` for them.
+    """
+
+    body: ext.Region
+
+    body_parameters = staticmethod(_takes_nothing)
+
+
+class AsyncCommitOp(TirxOp, name="async_commit"):
+    """Makes this thread's asynchronous copies since its last commit a group of queue `queue`."""
+
+    queue: ir.IntegerAttr
+
+
+class AsyncWaitOp(TirxOp, name="async_wait"):
+    """Waits until at most the newest `in_flight` of this thread's groups in `queue` are pending."""
+
+    in_flight: ext.Operand[ir.IntegerType[32]]
+    queue: ir.IntegerAttr
+
+
 class ParallelLaunchOp(RegionOp, name="parallel_launch"):
     """A team of CPU workers. Each runs the body, and the parallel loops in it are shared out."""
 
     body: ext.Region
 
-    @staticmethod
-    def body_parameters(operands: Operands, attributes: Attributes) -> list[BodyParameter]:
-        _check_only(attributes)
-        check_integers("operands", operands, 0)
-        return []
+    body_parameters = staticmethod(_takes_nothing)
 
 
 def enclosing_team(op: ir.OpView) -> ir.OpView | None:

@@ -51,7 +51,7 @@ def _emit_ptx(kernels: ir.OpView, architecture: str, opt_level: int) -> str:
     hazard = first_hazard(kernels)
     # An author's own instructions may be newer than anything that we would choose.
     written = {op.attributes["asm_string"].value for op in find(kernels, "llvm.inline_asm")}
-    is_plain = hazard is None and written.issubset(OWN_ASSEMBLY)
+    is_plain = hazard is None and all(each.startswith(OWN_ASSEMBLY) for each in written)
     version = ARCHITECTURES[architecture].ptx_version if is_plain else NEWEST_PTX
     machine = Machine(ptx_machine.TRIPLE, architecture, f"+ptx{version}")
     job = text, _library(kernels, text), machine, opt_level

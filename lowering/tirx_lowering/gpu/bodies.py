@@ -7,7 +7,7 @@ from tirx_dialect import emit, symbols
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.control import exit_target
-from tirx_dialect.ops.warps import WARP_OPS
+from tirx_dialect.ops.warps import FRAGMENT_OPS, WARP_OPS
 from tirx_dialect.traversal import (
     ancestors,
     attribute_value,
@@ -38,7 +38,10 @@ _HOST_ONLY = (
     *("gpu.launch", "tirx.call_packed", "tirx.cpu_parallel_barrier", "tirx.device_entry"),
     *("tirx.parallel_launch", "tirx.rethrow", "tirx.static_handle"),
 )
-_KERNEL_ONLY = (*PER_THREAD, *PER_BLOCK, *WARP_OPS, "gpu.barrier", "tirx.thread_return")
+_KERNEL_ONLY = (
+    *(*PER_THREAD, *PER_BLOCK, *WARP_OPS, *FRAGMENT_OPS),
+    *("gpu.barrier", "tirx.thread_return"),
+)
 
 
 class _Inliner:
@@ -138,7 +141,7 @@ def _check_exit_depth(launch: ir.OpView) -> None:
 
 def _exit_at_returns(launch: ir.OpView) -> None:
     """A GPU waits for a thread that has only raised a flag and is still skipping code."""
-    if not find(launch, *WARP_OPS, "gpu.barrier", "llvm.inline_asm"):
+    if not find(launch, *WARP_OPS, *FRAGMENT_OPS, "gpu.barrier", "llvm.inline_asm"):
         return
     # LLVM's own intrinsic for this does not read memory, so the stores before it could be dropped.
     attributes = {"asm_string": EXIT, "constraints": "~{memory}", "has_side_effects": True}

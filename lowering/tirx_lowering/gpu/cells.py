@@ -83,7 +83,7 @@ def for_to_while(loop: ir.OpView, may_go_on: Callable[[], ir.Value] | None = Non
         counter.move_body(current, emit.op("tirx.yield"))
 
 
-def results_through_cells(branch: ir.OpView) -> None:
+def results_through_cells(branch: ir.OpView) -> ir.OpView:
     """Replace an `scf.if` by one with no results, whose branches store what they yielded."""
     with ir.InsertionPoint(branch), branch.location:
         cells = [Cell(type_) for type_ in branch.results.types]
@@ -97,3 +97,4 @@ def results_through_cells(branch: ir.OpView) -> None:
                 emit.op("scf.yield")
             end.erase()
         replace(branch, [cell.get() for cell in cells])
+    return plain

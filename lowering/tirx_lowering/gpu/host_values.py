@@ -113,10 +113,10 @@ def size_tensors_on_host(launch: ir.OpView) -> None:
             alloc.operands[position] = outside
 
 
-def _erase_unused_views(value: ir.Value) -> None:
+def erase_unused_views(value: ir.Value) -> None:
     for user in dict.fromkeys(users(value)):
         if name_of(user) in VIEWS and user.operands[0] == value:
-            _erase_unused_views(user.results[0])
+            erase_unused_views(user.results[0])
             erase_if_unused(user)
 
 
@@ -129,7 +129,7 @@ def adopt_allocations(launches: Sequence[ir.OpView]) -> None:
         if _scope_of(tensor) != "global"
     ]
     for launch, tensor in captures:
-        _erase_unused_views(tensor)
+        erase_unused_views(tensor)
         if any(enclosing(user, "gpu.launch") is None for user in users(tensor)):
             culprit = next(user for user in users(tensor) if launch in ancestors(user))
             raise CompileError.at(

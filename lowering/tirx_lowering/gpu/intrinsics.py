@@ -1,19 +1,21 @@
 """Building the warp and atomic ops that both a GPU and a CPU can run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.addressing import struct_field
 from tirx_lowering.gpu.cells import Cell
+from tirx_lowering.gpu.positions import as_int32
 
 ALL_LANES = -1
+GLOBAL_SPACE = 1
 SHARED_SPACE = 3
 EXIT = "exit;"
 
 # LLVM's numbers for the operations of `atomicrmw` and for the memory orderings.
-_OPERATIONS = {
+ATOMIC_OPERATIONS = {
     "exch": 0,
     "add": 1,
     "and": 3,
@@ -28,10 +30,14 @@ _OPERATIONS = {
     "dec": 16,
 }
 ORDERINGS = {"relaxed": 2, "acquire": 4, "release": 5, "acq_rel": 6, "sc": 7}
-
-
-def _as_i32(number: ir.Value | int) -> ir.Value:
-    return emit.constant(types.integer(32), number) if isinstance(number, int) else number
+_CONSTRAINTS = {
+    "i16": "h",
+    "i32": "r",
+    "i64": "l",
+    "f32": "f",
+    "f64": "d",
+    **dict.fromkeys(("!llvm.ptr", f"!llvm.ptr<{GLOBAL_SPACE}>"), "l"),
+}
 
 
 def lane_id() -> ir.Value:
@@ -45,12 +51,78 @@ def warp_shuffle(
     members: ir.Value | int = ALL_LANES,
     width: ir.Value | int = WARP_SIZE,
 ) -> ir.Value:
-    operands = [_as_i32(members), moved, _as_i32(selector), _as_i32(width)]
+    operands = [as_int32(members), moved, as_int32(selector), as_int32(width)]
     return emit.value("tirx.warp_shuffle", operands, moved.type, {"mode": mode})
+
+
+def shuffle_any(
+    mode: str,
+    moved: ir.Value,
+    selector: ir.Value | int,
+    members: ir.Value | int = ALL_LANES,
+    width: ir.Value | int = WARP_SIZE,
+) -> ir.Value:
+    """`warp_shuffle` for any type. Narrow lanes travel together in 32-bit words."""
+
+    def send(part: ir.Value) -> ir.Value:
+        return shuffle_any(mode, part, selector, members, width)
+
+    type_, word = moved.type, types.integer(32)
+    bits, lanes = types.bit_width(types.element(type_)), types.lanes(type_)
+    if lanes > 1 and 1 < bits < 32 and bits * lanes % 32 == 0:
+        words = emit.value("vector.bitcast", [moved], ir.VectorType.get([bits * lanes // 32], word))
+        return emit.value("vector.bitcast", [emit.as_vector(send(words))], type_)
+    if isinstance(type_, ir.VectorType):
+        return emit.from_lanes([send(emit.extract(moved, lane)) for lane in range(lanes)])
+    if bits < 32 or type_ == types.pointer():
+        return resized_bits(send(resized_bits(moved, types.integer(max(32, bits)))), type_)
+    return warp_shuffle(mode, moved, selector, members, width)
 
 
 def warp_ballot(members: ir.Value, predicate: ir.Value) -> ir.Value:
     return emit.value("tirx.warp_ballot", [members, predicate], types.integer(32))
+
+
+def in_space(pointer: ir.Value, space: int) -> ir.Value:
+    """A pointer as PTX's instructions on one space take it: a shared address has 32 bits."""
+    within = emit.value("llvm.addrspacecast", [pointer], types.parse(f"!llvm.ptr<{space}>"))
+    is_short = space == SHARED_SPACE
+    return emit.value("llvm.ptrtoint", [within], types.integer(32)) if is_short else within
+
+
+def assembly(
+    instruction: str,
+    text: str,
+    inputs: Sequence[ir.Value] = (),
+    results: Sequence[ir.Type] = (),
+    tied: Mapping[int, ir.Value] | None = None,
+    *,
+    has_effects: bool = True,
+    touches_memory: bool = False,
+) -> list[ir.Value]:
+    """Inline PTX, which `instruction` names in messages. The text numbers the results first.
+
+    `tied` gives the values that some results start with.
+    """
+    tied = tied or {}
+    constraints = [
+        *(f"={_CONSTRAINTS[str(type_)]}" for type_ in results),
+        *(_CONSTRAINTS[str(value.type)] for value in inputs),
+        *map(str, tied),
+        *["~{memory}"] * touches_memory,
+    ]
+    attributes = {
+        "asm_string": text,
+        "constraints": ",".join(constraints),
+        "has_side_effects": has_effects or touches_memory,
+        "tirx.ptx": instruction,
+    }
+    operands = [*inputs, *tied.values()]
+    if len(results) <= 1:
+        return list(emit.op("llvm.inline_asm", operands, results, attributes).results)
+    struct = types.parse(f"!llvm.struct<({', '.join(map(str, results))})>")
+    whole = emit.value("llvm.inline_asm", operands, struct, attributes)
+    return [struct_field(whole, number, type_) for number, type_ in enumerate(results)]
 
 
 def fence(scope: str | None = None) -> None:
@@ -101,7 +173,7 @@ def atomic(
             pointer, operand.type, lambda old: emit.arith("addf", old, operand), ordering
         )
     attributes = {
-        "bin_op": _OPERATIONS[operation],
+        "bin_op": ATOMIC_OPERATIONS[operation],
         "ordering": ORDERINGS[ordering],
         "syncscope": "device",
     }

@@ -10,13 +10,11 @@ from tirx_dialect.ops.control import LOOPS
 from tirx_dialect.traversal import ancestors, constant_integer, find, name_of
 from tirx_lowering.addressing import Number, as_number, multiply
 from tirx_lowering.gpu.host_values import HostValues
-from tirx_lowering.gpu.positions import TAGS, axis_of
+from tirx_lowering.gpu.positions import OF_NEST, TAGS, axis_of
 
 MAX_THREADS = 1024
 PARTIAL_NEST = "tirx.partial_nest"
 """On the `scf.if` that keeps the other threads out of a nest with a smaller extent: its tag."""
-OF_NEST = "tirx.of_nest"
-"""On a `gpu.block_dim` that should count only the threads of the nests around it."""
 
 _MAX_EXTENTS = ((1 << 31) - 1, 65535, 65535, 1024, 1024, 64)
 

@@ -4,11 +4,21 @@ from collections.abc import Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import attribute_value, find, is_used
+from tirx_dialect.traversal import attribute_value, constant_integer, enclosing, find, is_used
+from tirx_lowering.addressing import Number, add, multiply
 
 AXES = ("x", "y", "z")
 TAGS = tuple(f"{level}.{axis}" for level in ("blockIdx", "threadIdx") for axis in AXES)
 """In the order of a launch's extents."""
+
+S_TIR = "tirx.s_tir"
+"""On a function whose schedule leaves its barriers, and the reuse of its memory, to us."""
+
+OF_NEST = "tirx.of_nest"
+"""On a `gpu.block_dim` that should count only the threads of the nests around it."""
+
+BlockShape = Sequence[int | None]
+"""The threads of a block along x, y and z. None stands for a number known only at run time."""
 
 SHARED_SCOPES = ("shared", "shared.dyn")
 PER_THREAD = ("gpu.thread_id", "gpu.lane_id")
@@ -23,6 +33,31 @@ def position(name: str, axis: int) -> ir.Value:
 
 def position_of_tag(tag: str) -> ir.Value:
     return position(_BODY_PARAMETERS[TAGS.index(tag) // 3], TAGS.index(tag) % 3)
+
+
+def as_int32(number: Number) -> ir.Value:
+    type_ = types.integer(32)
+    return emit.constant(type_, number) if isinstance(number, int) else emit.resize(number, type_)
+
+
+def thread_number(
+    shape: BlockShape, axes: Sequence[int] = (0, 1, 2), *, of_nest: bool = False
+) -> tuple[ir.Value, Number]:
+    """This thread's i32 number among those that differ only along `axes`, and how many those are.
+
+    `of_nest` leaves out the threads that skip a nest that is smaller than the block.
+    """
+    number: Number = 0
+    count: Number = 1
+    for axis in (axis for axis in axes if shape[axis] != 1):
+        number = add(number, multiply(as_int32(position("gpu.thread_id", axis)), count))
+        if (extent := shape[axis]) is None:
+            asked = position("gpu.block_dim", axis)
+            if of_nest:
+                asked.owner.attributes[OF_NEST] = emit.attribute(True)
+            extent = as_int32(asked)
+        count = multiply(count, extent)
+    return as_int32(number), count
 
 
 def axis_of(op: ir.OpView) -> int:
@@ -45,6 +80,16 @@ def use_position_ops(launch: ir.OpView) -> None:
         if is_used(parameter):
             with ir.InsertionPoint.at_block_begin(block):
                 parameter.replace_all_uses_with(position(_BODY_PARAMETERS[number // 3], number % 3))
+
+
+def block_shape_of(launch: ir.OpView) -> BlockShape:
+    return [constant_integer(extent) for extent in list(launch.operands)[3:6]]
+
+
+def scheduled_launches(root: ir.OpView) -> list[ir.OpView]:
+    """The kernels of the S-TIR functions."""
+    pairs = ((launch, enclosing(launch, "func.func")) for launch in find(root, "gpu.launch"))
+    return [launch for launch, owner in pairs if owner is not None and S_TIR in owner.attributes]
 
 
 def has_barrier(op: ir.OpView) -> bool:

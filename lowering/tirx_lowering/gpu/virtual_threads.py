@@ -7,31 +7,40 @@ from collections.abc import Iterator, Sequence
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
-from tirx_dialect.ops.control import LOOPS, exit_target
+from tirx_dialect.ops.access import STORES
+from tirx_dialect.ops.control import LOOPS, exit_target, is_loop_of_kind
 from tirx_dialect.ops.warps import WARP_OPS
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
     constant_integer,
+    descendants,
     enclosing,
     find,
+    inline_body,
     is_defined_in,
+    is_used,
     move_before,
     name_of,
     producer,
     terminator,
 )
 from tirx_lowering.addressing import Number
+from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.gpu.cells import Cell
+from tirx_lowering.gpu.divergence import Divergence
 from tirx_lowering.gpu.effects import Effect, effects_in
 from tirx_lowering.gpu.host_values import size_tensors_on_host
-from tirx_lowering.gpu.positions import has_barrier
+from tirx_lowering.gpu.positions import has_barrier, scheduled_launches
 from tirx_lowering.gpu.splitting import Position, is_index_placeholder, split_iterations
 from tirx_lowering.prepare.regions import VIRTUAL_THREADS
 from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import erase_if_unused
 
 _MAY_END = "tirx.may_end"
 """On a loop of virtual threads that may return. In turn, they would miss each other's barriers."""
+_CUT = "tirx.cut"
+"""On a barrier that is there only to have the loop of virtual threads cut."""
 
 
 class _VirtualThreads:
@@ -94,17 +103,18 @@ def end_virtual_threads_alone(launch: ir.OpView) -> None:
             emit.op("tirx.thread_return")
 
 
+def _is_visible(root: ir.Value | None, loop: ir.OpView) -> bool:
+    return root is None or not (producer(root, "tirx.alloc") and is_defined_in(root, loop))
+
+
 def _can_communicate(loop: ir.OpView) -> bool:
     """Whether the order matters in which the body reaches memory that is not its own."""
-
-    def is_visible(root: ir.Value | None) -> bool:
-        return root is None or not (producer(root, "tirx.alloc") and is_defined_in(root, loop))
 
     def spans_barriers(effect: Effect) -> bool:
         inner = itertools.takewhile(lambda op: op != loop, ancestors(effect.op))
         return any(name_of(op) in LOOPS and has_barrier(op) for op in inner)
 
-    effects = [effect for effect in effects_in(loop) if is_visible(effect.root)]
+    effects = [effect for effect in effects_in(loop) if _is_visible(effect.root, loop)]
     return any(
         write.may_reach(other.root) and (other is not write or spans_barriers(write))
         for write in effects
@@ -113,7 +123,8 @@ def _can_communicate(loop: ir.OpView) -> bool:
     )
 
 
-def _run_in_step(loop: ir.OpView) -> None:
+def _run_in_step(loop: ir.OpView) -> list[ir.OpView]:
+    """Cut a loop at its barriers, and give the loops that it becomes."""
     if (launch := enclosing(loop, "gpu.launch")) is not None:
         size_tensors_on_host(launch)
     threads = _VirtualThreads(loop)
@@ -123,6 +134,62 @@ def _run_in_step(loop: ir.OpView) -> None:
         with ir.InsertionPoint(emit.new_block(guard.regions[0])):
             loop.move_before(emit.op("scf.yield"))
     split_iterations(loop, threads, threads.variables, lambda index: index)
+    return [variable.owner.owner for variable in threads.variables]
+
+
+def _mark_cuts(block: ir.Block, differences: Divergence) -> None:
+    """Put a passing barrier around each statement, as deep as the virtual threads agree."""
+    for op in list(block.operations):
+        if name_of(op) not in ("scf.if", "tirx.for") or len(op.results):
+            continue
+        for place in (ir.InsertionPoint(op), ir.InsertionPoint.after(op)):
+            with place:
+                emit.op("gpu.barrier", (), (), {_CUT: True})
+        is_nest = not is_loop_of_kind(op, "vectorized") and bool(find(op, "tirx.for"))
+        if is_nest and differences.reaches_into(op) and not differences.divides(op):
+            for inner in (inner for region in op.regions for inner in region.blocks):
+                _mark_cuts(inner, differences)
+
+
+def _repeats_itself(loop: ir.OpView) -> bool:
+    """Whether every round of a loop does the same as the first, to no further effect."""
+    effects = [effect for effect in effects_in(loop) if _is_visible(effect.root, loop)]
+    return not is_used(body_of(loop).arguments[0]) and not any(
+        write.may_reach(other.root) and not (other.writes and name_of(other.op) in STORES)
+        for write in effects
+        if write.writes
+        for other in effects
+    )
+
+
+def _run_once(loop: ir.OpView) -> None:
+    inline_body(body_of(loop), loop, loop.operands[0])
+    loop.erase()
+
+
+@register_pass("tirx-distribute-virtual-threads", nestable=True)
+def distribute_virtual_threads(module: ir.OpView) -> None:
+    """In S-TIR functions, run the virtual threads in step, statement by statement.
+
+    Their loop moves inside the loops whose bounds they agree on. A statement that is the same for
+    all of them, such as a fetch into shared memory, runs once.
+    """
+    for launch in scheduled_launches(module):
+        for loop in _virtual_thread_loops(launch):
+            if (count := constant_integer(loop.operands[1]) or 0) == 1:
+                _run_once(loop)
+            elif count > 1 and _MAY_END not in loop.attributes:
+                with ir.InsertionPoint(loop), loop.location:
+                    _mark_cuts(body_of(loop), Divergence(launch, body_of(loop).arguments))
+                    parts = _run_in_step(loop)
+                for part in parts:
+                    for op in reversed(descendants(part)):
+                        if is_lanewise(name_of(op)):
+                            erase_if_unused(op)
+                    if _repeats_itself(part):
+                        _run_once(part)
+                for cut in [op for op in find(launch, "gpu.barrier") if _CUT in op.attributes]:
+                    cut.erase()
 
 
 @register_pass("tirx-synchronize-virtual-threads", nestable=True)

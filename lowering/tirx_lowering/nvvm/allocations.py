@@ -11,6 +11,7 @@ from tirx_dialect.traversal import (
 from tirx_lowering.core.allocations import alignment_of, byte_count, static_bytes
 from tirx_lowering.gpu.intrinsics import SHARED_SPACE
 from tirx_lowering.gpu.positions import is_shared
+from tirx_lowering.gpu.shared_reuse import view_instead
 from tirx_lowering.nvvm.accesses import WIDEST_ACCESS
 from tirx_lowering.nvvm.architectures import ARCHITECTURES, DEFAULT, Architecture, unknown
 from tirx_lowering.registry import PipelineError, register_pass
@@ -60,11 +61,9 @@ def _pool(launch: ir.OpView, allocs: list[ir.OpView], static: int, arch: Archite
     with ir.InsertionPoint.at_block_begin(body_of(launch)):
         attributes = {"scope": "shared.dyn", "alignment": max(map(alignment_of, allocs))}
         pool = emit.value("tirx.alloc", [size], types.memref(types.integer(8), [None]), attributes)
-        start = emit.value("tirx.data_pointer", [pool], types.pointer())
     for alloc, offset in offsets.items():
         with ir.InsertionPoint(alloc), alloc.location:
-            operands = [emit.offset_pointer(start, offset), *alloc.operands]
-            replace(alloc, [emit.value("tirx.view", operands, alloc.result.type)])
+            view_instead(alloc, pool, offset)
 
 
 @register_pass("tirx-pool-shared-memory")

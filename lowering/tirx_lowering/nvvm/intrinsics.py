@@ -18,8 +18,11 @@ from tirx_lowering.rewriting import Rule, apply_rules
 LIBDEVICE_PREFIX = "__nv_"
 COPY_PREDICATE = "mov.pred $0, $1;"
 _ACTIVE_MASK = "activemask.b32 $0;"
-OWN_ASSEMBLY = (COPY_PREDICATE, _ACTIVE_MASK, EXIT)
-"""The inline PTX that the passes themselves write, which every version of PTX has."""
+OWN_ASSEMBLY = (
+    *(COPY_PREDICATE, _ACTIVE_MASK, EXIT, "wmma."),
+    *("cp.async.ca.", "cp.async.cg.", "cp.async.commit_group", "cp.async.wait_group"),
+)
+"""How the inline PTX that the passes themselves write starts. PTX 8.0 has all of it."""
 _SHUFFLE_KINDS = {"index": "idx", "up": "up", "down": "down", "xor": "bfly"}
 _FAST_FUNCTIONS = r"__(?=(?:exp|exp10|log|log2|log10|pow|sin|cos|tan|tanh|sincos|fdivide)f$)"
 

@@ -1,11 +1,21 @@
 """Which memory is the device's and which the host's."""
 
 from tirx_dialect import emit, symbols
-from tirx_dialect.analysis.memory import UseAnalysis, touches_elements
+from tirx_dialect.analysis.memory import UseAnalysis, is_identified, root_of, touches_elements
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.control import is_loop_of_kind
-from tirx_dialect.traversal import as_dict, attribute_value, body_of, enclosing, find, name_of
+from tirx_dialect.traversal import (
+    as_dict,
+    attribute_value,
+    body_of,
+    enclosing,
+    find,
+    name_of,
+    producer,
+)
+from tirx_lowering.gpu.intrinsics import GLOBAL_SPACE, SHARED_SPACE
+from tirx_lowering.gpu.positions import is_shared
 from tirx_lowering.registry import register_pass
 from tirx_lowering.signature import ON_DEVICE
 
@@ -17,6 +27,13 @@ _HOST_MEMORY = (
 
 def in_kernel(op: ir.OpView) -> bool:
     return enclosing(op, "gpu.launch", "gpu.module") is not None
+
+
+def space_of(memory: ir.Value) -> int | None:
+    """The address space of a kernel's tensor or pointer, if it is surely shared or global."""
+    if (alloc := producer(root := root_of(memory), "tirx.alloc")) is None:
+        return GLOBAL_SPACE if is_identified(root) and isinstance(root, ir.BlockArgument) else None
+    return SHARED_SPACE if is_shared(alloc) else None if in_kernel(alloc) else GLOBAL_SPACE
 
 
 def _first_uses(uses: UseAnalysis, memory: ir.Value) -> tuple[ir.OpView | None, ir.OpView | None]:

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tirx_dialect import emit, types
+from tirx_dialect import types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, INT32, DType
-from tirx_lowering.addressing import struct_field
+from tirx_lowering.gpu import intrinsics
 from tirx_lowering.gpu.intrinsics import resized_bits
 from tirx_mlir.builder.expressions import Expr, cast
-
-_CONSTRAINTS = {"i16": "h", "i32": "r", "i64": "l", "f32": "f", "f64": "d", "!llvm.ptr": "l"}
 
 # No constraint binds a predicate or a byte, so these are copied through a register that one does.
 _COPIES = {
@@ -97,26 +95,15 @@ class Assembly:
         """The op for any text over the operands. `instruction` names it in messages."""
         results = [_register_type(output.dtype) for output in self._outputs]
         tied = {n: o.initial for n, o in enumerate(self._outputs) if o.initial is not None}
-        constraints = [
-            *(f"={_CONSTRAINTS[str(type_)]}" for type_ in results),
-            *(_CONSTRAINTS[str(value.type)] for value in self._inputs),
-            *map(str, tied),
-            *["~{memory}"] * touches_memory,
-        ]
-        attributes = {
-            "asm_string": text,
-            "constraints": ",".join(constraints),
-            "has_side_effects": has_effects or touches_memory,
-            "tirx.ptx": instruction,
-        }
-        whole = results
-        if len(results) > 1:
-            whole = [types.parse(f"!llvm.struct<({', '.join(map(str, results))})>")]
-        values = list(
-            emit.op("llvm.inline_asm", [*self._inputs, *tied.values()], whole, attributes).results
+        values = intrinsics.assembly(
+            instruction,
+            text,
+            self._inputs,
+            results,
+            tied,
+            has_effects=has_effects,
+            touches_memory=touches_memory,
         )
-        if len(results) > 1:
-            values = [struct_field(values[0], n, type_) for n, type_ in enumerate(results)]
         return [
             Expr(resized_bits(value, output.dtype.type), output.dtype)
             for value, output in zip(values, self._outputs, strict=True)

@@ -1,22 +1,16 @@
 """What one GPU thread asks and does: its indices, shuffles, votes and atomics."""
 
-from collections.abc import Sequence
-
-from tirx_dialect import emit, types
-from tirx_dialect.dtype import HANDLE, INT32, UINT64, DType
+from tirx_dialect import emit
+from tirx_dialect.dtype import HANDLE, INT32, DType
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.gpu import intrinsics, positions
-from tirx_lowering.gpu.limits import OF_NEST
-from tirx_lowering.gpu.positions import AXES
+from tirx_lowering.gpu.positions import AXES, BlockShape
 from tirx_mlir.builder import calls, inline_ptx
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.expressions import Expr, cast, reinterpret
 
 UINT32 = DType("uint32")
-
-BlockShape = Sequence[int | None]
-"""The threads of a block along x, y and z. None stands for a number known only at run time."""
 
 Number = Expr | int
 
@@ -35,13 +29,11 @@ def compare(relation: str, left: Number, right: Number) -> Expr:
     return build.compare(relation, as_int32(left), as_int32(right))
 
 
-def index(name: str, axis: str, *, of_nest: bool = False) -> Expr:
+def index(name: str, axis: str) -> Expr:
     """The gpu dialect's `thread_id`, `block_id`, `block_dim` or `grid_dim`."""
     if axis not in AXES:
         raise CompileError.here(f"an axis is x, y or z, not '{axis}'")
     found = positions.position(f"gpu.{name}", AXES.index(axis))
-    if of_nest:
-        found.owner.attributes[OF_NEST] = emit.attribute(True)
     return Expr(emit.resize(found, INT32.type), INT32)
 
 
@@ -49,25 +41,9 @@ def lane_id() -> Expr:
     return Expr(intrinsics.lane_id(), INT32)
 
 
-def position(
-    shape: BlockShape, axes: Sequence[int] = (0, 1, 2), *, of_nest: bool = False
-) -> tuple[Expr, Number]:
-    """This thread's number among those that differ only along `axes`, and how many those are.
-
-    `of_nest` leaves out the threads that skip a nest that is smaller than the block.
-    """
-    number: Expr | None = None
-    count: Number = 1
-    for axis in axes:
-        if (known := shape[axis]) == 1:
-            continue
-        along = index("thread_id", AXES[axis])
-        number = along if number is None else integer("add", number, integer("mul", along, count))
-        if known is not None and isinstance(count, int):
-            count *= known
-        else:
-            count = integer("mul", count, known or index("block_dim", AXES[axis], of_nest=of_nest))
-    return number or as_int32(0), count
+def rank(shape: BlockShape) -> Expr:
+    """This thread's number in its block."""
+    return Expr(positions.thread_number(shape)[0], INT32)
 
 
 def barrier() -> None:
@@ -86,27 +62,11 @@ def shuffle(
     members: Number = intrinsics.ALL_LANES,
     width: Number = WARP_SIZE,
 ) -> Expr:
-    """A `tirx.warp_shuffle` of any dtype. Narrow lanes travel together in 32-bit words."""
-    dtype = moved.dtype
     known = width if isinstance(width, int) else width.known
     if known is not None and not (0 < known <= WARP_SIZE and known.bit_count() == 1):
         raise CompileError.here(f"a shuffle's width is a power of two up to 32, not {known}")
-
-    def send(part: Expr) -> Expr:
-        return shuffle(mode, part, selector, members, width)
-
-    if dtype.is_handle or dtype.is_bool:
-        return cast(
-            send(cast(moved, UINT64 if dtype.is_handle else INT32.with_lanes(dtype.lanes))), dtype
-        )
-    if dtype.bits < 32 and dtype.byte_size % 4 == 0:
-        return reinterpret(send(reinterpret(moved, UINT32.with_lanes(dtype.byte_size // 4))), dtype)
-    if dtype.lanes > 1:
-        return build.concatenate([send(lane) for lane in lanes_of(moved)])
-    word = intrinsics.resized_bits(moved.value, INT32.type) if dtype.bits < 32 else moved.value
     control = (as_int32(number).value for number in (selector, members, width))
-    received = intrinsics.warp_shuffle(mode, word, *control)
-    return Expr(intrinsics.resized_bits(received, dtype.type), dtype)
+    return Expr(intrinsics.shuffle_any(mode, moved.value, *control), moved.dtype)
 
 
 def ballot(members: Expr, predicate: Expr) -> Expr:
@@ -143,6 +103,4 @@ def atomic_compare_and_swap(pointer: Expr, expected: Expr, stored: Expr) -> Expr
 
 def shared_address(pointer: Expr) -> Expr:
     """A pointer into shared memory as the 32-bit address that PTX instructions take."""
-    space = types.parse(f"!llvm.ptr<{intrinsics.SHARED_SPACE}>")
-    within = emit.value("llvm.addrspacecast", [cast(pointer, HANDLE).value], space)
-    return Expr(emit.value("llvm.ptrtoint", [within], UINT32.type), UINT32)
+    return Expr(intrinsics.in_space(cast(pointer, HANDLE).value, intrinsics.SHARED_SPACE), UINT32)

@@ -18,7 +18,7 @@ from tirx_mlir.importer.operators import operator, values
 from tirx_mlir.importer.reader import Item, Reader
 
 _WARPGROUP_SIZE = 4 * WARP_SIZE
-_INDICES = {
+INDICES = {
     "tirx.cuda.thread_idx": "thread_id",
     "tirx.cuda.block_idx": "block_id",
     "tirx.cuda.block_dim": "block_dim",
@@ -26,7 +26,7 @@ _INDICES = {
 }
 _INDEX_REGISTERS = {
     f"{register}.{axis}": (name, axis)
-    for register, name in zip(("tid", "ctaid", "ntid", "nctaid"), _INDICES.values(), strict=True)
+    for register, name in zip(("tid", "ctaid", "ntid", "nctaid"), INDICES.values(), strict=True)
     for axis in AXES
 }
 _OTHER_REGISTERS = re.compile(
@@ -42,7 +42,7 @@ _RANKS = {
     "tirx.cuda.thread_in_warpgroup": (_WARPGROUP_SIZE, 1),
     "tirx.cuda.warp_in_warpgroup": (_WARPGROUP_SIZE, WARP_SIZE),
 }
-_SHUFFLES = {
+SHUFFLES = {
     "tirx.gpu_warp_shuffle": "index",
     "tirx.cuda.__shfl_sync": "index",
     **{f"tirx.gpu_warp_shuffle_{mode}": mode for mode in ("up", "down", "xor")},
@@ -50,16 +50,16 @@ _SHUFFLES = {
 }
 
 
-@device_operator(*_INDICES, stateless=True)
+@device_operator(*INDICES, stateless=True)
 def _index(reader: Reader, call: Node) -> Expr:
-    found = threads.index(_INDICES[str(call.op.name)], reader.text(call.args[0]))
+    found = threads.index(INDICES[str(call.op.name)], reader.text(call.args[0]))
     return cast(found, reader.dtype(call))
 
 
 @device_operator(*_RANKS, stateless=True)
 def _rank(reader: Reader, call: Node) -> Expr:
     modulus, divisor = _RANKS[str(call.op.name)]
-    rank, _ = threads.position(block_shape(reader))
+    rank = threads.rank(block_shape(reader))
     rank = rank if modulus is None else integer("mod", rank, modulus)
     return rank if divisor == 1 else integer("div", rank, divisor)
 
@@ -172,12 +172,12 @@ def _trap_unless(reader: Reader, call: Node) -> None:
         inline_ptx.run("trap")
 
 
-@device_operator(*_SHUFFLES)
+@device_operator(*SHUFFLES)
 def _shuffle(reader: Reader, call: Node) -> Expr:
     members, moved, selector, width, *warp_size = values(reader, call)
     if warp_size and warp_size[0].known not in (None, WARP_SIZE):
         raise CompileError.here(f"a warp has {WARP_SIZE} threads, not {warp_size[0].known}")
-    return threads.shuffle(_SHUFFLES[str(call.op.name)], moved, selector, members, width)
+    return threads.shuffle(SHUFFLES[str(call.op.name)], moved, selector, members, width)
 
 
 @device_operator("tirx.gpu_warp_activemask", "tirx.cuda.__activemask")

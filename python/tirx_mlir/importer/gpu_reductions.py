@@ -6,7 +6,7 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_dialect.traversal import as_dict, producer, scope_of
 from tirx_lowering.gpu.positions import AXES, axis_of
-from tirx_mlir.builder import collectives, inline_ptx, tensors, threads
+from tirx_mlir.builder import collectives, inline_ptx, tensors
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.collectives import Combiner, Values
 from tirx_mlir.builder.expressions import Expr, cast
@@ -75,7 +75,7 @@ def _axis_of(thread_index: Expr) -> int | None:
 
 
 @device_operator("tirx.gpu_thread_allreduce")
-def _all_reduce(reader: Reader, call: Node) -> None:
+def all_reduce(reader: Reader, call: Node) -> None:
     function, identity, reduced, predicate, destinations, axes = call.args
     own, identities = _evaluate(reader, reduced), _evaluate(reader, identity)
     _check_like("identities", identities, own)
@@ -124,10 +124,10 @@ def _block_reduce(reader: Reader, call: Node) -> Expr:
     value, name, count, scratch = call.args
     combine, warps = _named_combiner(reader.text(name)), _count(reader, count, "the warp count")
     own = collectives.butterfly([reader.value(value)], combine, WARP_SIZE)
-    spec = tensors.TensorSpec(own[0].dtype, [warps], scope="shared")
-    cells = collectives.Cells([tensors.view(reader.value(scratch), spec)])
-    thread, _ = threads.position(block_shape(reader))
-    return collectives.across_warps(own, combine, cells, thread, warps)[0]
+    cells = tensors.view(
+        reader.value(scratch), tensors.TensorSpec(own[0].dtype, [warps], scope="shared")
+    )
+    return collectives.across_warps(own[0], combine, cells, block_shape(reader), warps)
 
 
 @device_operator("tirx.cuda.reduce_add_sync_u32", "tirx.cuda.reduce_min_sync_u32")

@@ -7,8 +7,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.regions import is_virtual_thread
 from tirx_dialect.traversal import ancestors, name_of
-from tirx_lowering.gpu.positions import AXES
-from tirx_mlir.builder.threads import BlockShape
+from tirx_lowering.gpu.positions import AXES, BlockShape
 from tirx_mlir.importer.nodes import Node, attributes_of, kind
 from tirx_mlir.importer.operators import operator
 from tirx_mlir.importer.reader import Handled, Item, Reader
@@ -45,6 +44,8 @@ def _with_inner(statement: Node) -> Iterator[Node]:
         inner = list(statement.seq)
     elif described == "ir.If":
         inner = [statement.then_case, statement.else_case]
+    elif described == "s_tir.SBlockRealize":
+        inner = [statement.init, statement.body]
     else:
         inner = [statement.body] if described in ("ir.For", "ir.While", "ir.RegionStmt") else []
     for part in inner:

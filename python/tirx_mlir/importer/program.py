@@ -11,8 +11,10 @@ from tirx_mlir.builder.statements import Returns
 from tirx_mlir.importer import blocks as blocks
 from tirx_mlir.importer import foreign_calls as foreign_calls
 from tirx_mlir.importer import gpu_arithmetic as gpu_arithmetic
+from tirx_mlir.importer import gpu_fragments as gpu_fragments
 from tirx_mlir.importer import gpu_operators as gpu_operators
 from tirx_mlir.importer import gpu_reductions as gpu_reductions
+from tirx_mlir.importer import gpu_stir as gpu_stir
 from tirx_mlir.importer import ptx as ptx
 from tirx_mlir.importer import stir_operators as stir_operators
 from tirx_mlir.importer import tiles as tiles

@@ -2,7 +2,6 @@
 
 import fnmatch
 
-_FRAGMENTS = "wmma fragments cannot be compiled; use T.ptx.mma and T.ptx.ldmatrix"
 _CLUSTERS = "kernels are not launched in clusters"
 _DESCRIPTORS = "the helpers of wgmma and tcgen05 cannot be compiled, only their T.ptx instructions"
 _PROFILING = "TVM's in-kernel profilers cannot be compiled"
@@ -11,11 +10,8 @@ REFUSED_OPERATORS = {
     "tirx.call_ffi_kernel": "it launches a kernel that TVM has already built for a device",
     "tirx.call_spirv_pure_glsl450": "there is no SPIR-V target",
     "tirx.gpu_active_thread_selector": "it serves the analysis of tile primitives and has no value",
-    "tirx.gpu_fill_fragment": _FRAGMENTS,
-    "tirx.gpu_*_matrix_sync": _FRAGMENTS,
-    "tirx.gpu_mma_sync": _FRAGMENTS,
-    "tirx.cuda.bmma_sync": _FRAGMENTS,
-    "tirx.cuda.mma_*": _FRAGMENTS,
+    "tirx.cuda.bmma_sync": "tensors cannot hold single bits",
+    "tirx.cuda.mma_*": "write the instruction with T.ptx",
     "tirx.cuda.cluster_*": _CLUSTERS,
     "tirx.cuda.cta_pair_id": _CLUSTERS,
     "tirx.cuda.grid_sync": "kernels are not launched cooperatively; end the kernel instead",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tirx_dialect import emit
 from tirx_dialect.dtype import INT64, DType
 from tirx_dialect.errors import CompileError, UnsupportedError
+from tirx_dialect.ops.warps import FRAGMENT_SCOPES
 from tirx_lowering.addressing import Number
 from tirx_mlir.builder.expressions import Expr, binary, cast, constant
 from tirx_mlir.builder.tensors import TensorSpec, Tiling
@@ -14,7 +15,7 @@ from tirx_mlir.importer.nodes import Node, dtype_of, enum_name, identity, kind
 from tirx_mlir.importer.reader import Reader
 
 _MEMORY_AXIS = "m"
-SCOPES = {"global", "local", "shared", "shared.dyn", "warp"}
+SCOPES = {"global", "local", "shared", "shared.dyn", "warp", *FRAGMENT_SCOPES}
 """The storage scopes that can be compiled. The importer of a vendor's operators adds its own."""
 _SIGNS = {
     "prim.Add": "+",

@@ -33,6 +33,7 @@ RENAMED_OPERATORS = {
     "tirx.TVMBackendFreeWorkspace": "tirx.free_workspace",
     "tirx.buffer_data": "tirx.tensor_data_ptr",
     "tirx.ctpop": "prim.popcount",
+    "tirx.thread_return": "tirx.gpu_thread_return",
     "tirx.dp4a": "tirx.gpu_dp4a",
     "tirx.tvm_stack_make_array": "tirx.stack_make_dltensor",
     "tirx.tvm_struct_get": "tirx.abi_field_get",

@@ -37,8 +37,8 @@ def _write_sums(ptx: Instruction, sums: list[ir.Value]) -> None:
     ptx.write(*sums)
 
 
-def _multiply_add(left: ir.Value, right: ir.Value, total: ir.Value) -> ir.Value:
-    if isinstance(total.type, ir.FloatType):
+def multiply_add(left: ir.Value, right: ir.Value, total: ir.Value) -> ir.Value:
+    if isinstance(types.element(total.type), ir.FloatType):
         return emit.math("fma", left, right, total)
     return emit.arith("addi", emit.arith("muli", left, right), total)
 
@@ -86,7 +86,7 @@ def _four_small_products(ptx: Instruction) -> None:
         total = c[i] if ptx["c"] == ptx["d"] else pick(c, owner(row, _bits(row, 3)), column)
         for k in range(4):
             left = factor(a, row, k, ptx["a_order"] == "row")
-            total = _multiply_add(left, factor(b, column, k, ptx["b_order"] == "col"), total)
+            total = multiply_add(left, factor(b, column, k, ptx["b_order"] == "col"), total)
         sums.append(total)
     _write_sums(ptx, sums)
 
@@ -112,7 +112,7 @@ def _product(ptx: Instruction) -> None:
                     own = a[(register * bands + band) * per_register + part]
                     left = warp_shuffle("index", own, row_owners[member])
                     for position, right in enumerate(rights, start=2 * band):
-                        sums[position] = _multiply_add(left, right, sums[position])
+                        sums[position] = multiply_add(left, right, sums[position])
     _write_sums(ptx, sums)
 
 

@@ -1,0 +1,72 @@
+"""Blocks of a kernel that stand outside the loops of one of its thread axes."""
+
+from tirx_dialect import emit
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.warps import WARP_SIZE
+from tirx_dialect.traversal import ancestors, find, terminator
+from tirx_lowering.gpu.positions import SHARED_SCOPES, as_int32
+from tirx_lowering.registry import register_pass
+from tirx_lowering.stir.forms import thread_tag
+from tirx_lowering.stir.thread_nests import (
+    THREAD_TAGS,
+    block_shape,
+    is_first_thread,
+    is_real_thread,
+    scope_of_tensor,
+)
+
+
+def _bind_to_a_warp(block: ir.OpView) -> None:
+    bounds = [as_int32(bound) for bound in (0, WARP_SIZE, 1)]
+    binding = {"kind": "parallel", "annotations": {"thread_binding": THREAD_TAGS[0]}}
+    with emit.loop(bounds, binding) as lane:
+        pass
+    block.move_before(terminator(lane.owner))
+
+
+def _updated_by(block: ir.OpView) -> set[ir.Value]:
+    """The tensors that a block both loads and stores, and that all the threads see."""
+    loaded, stored = (
+        {op.operands[0] for op in find(block, name)} for name in ("tirx.load", "tirx.store")
+    )
+    return {each for each in loaded & stored if scope_of_tensor(each) in ("global", *SHARED_SCOPES)}
+
+
+def _guard_updates(kernel: ir.OpView, tag: str) -> None:
+    outside = [
+        block
+        for block in find(kernel, "stir.block")
+        if not find(block, "stir.block", "tirx.launch_thread")
+        if tag not in map(thread_tag, (*ancestors(block), *find(block, "tirx.for")))
+    ]
+    updated = {tensor for block in outside for tensor in _updated_by(block)}
+    stores = [op for block in outside for op in find(block, "tirx.store")]
+    for store in (op for op in stores if op.operands[0] in updated):
+        with ir.InsertionPoint(store), store.location, emit.if_then(is_first_thread(tag)):
+            store.clone()
+        store.erase()
+
+
+@register_pass("tirx-settle-idle-threads", nestable=True)
+def settle_idle_threads(module: ir.OpView) -> None:
+    """Decide what the threads along an axis do in a block that no loop of that axis surrounds.
+
+    They all run it, but only the first stores to a shared or global tensor that such a block
+    updates in place. A block annotated `warp_execution` gets a `threadIdx.x` loop of one warp.
+    """
+    if not (blocks := find(module, "stir.block")):
+        return
+    for block in blocks:
+        if (
+            "annotations" in block.attributes
+            and "warp_execution" in block.attributes["annotations"]
+        ):
+            tags = list(map(thread_tag, ancestors(block)))
+            if any(tags) and THREAD_TAGS[0] not in tags:
+                with ir.InsertionPoint(block), block.location:
+                    _bind_to_a_warp(block)
+    threads = list(filter(is_real_thread, find(module, "tirx.for", "tirx.launch_thread")))
+    for kernel in (op for op in threads if not any(map(is_real_thread, ancestors(op)))):
+        for tag, extent in zip(THREAD_TAGS, block_shape(kernel), strict=True):
+            if extent != 1:
+                _guard_updates(kernel, tag)

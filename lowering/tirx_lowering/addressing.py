@@ -84,6 +84,18 @@ class Placement:
             flat = add(flat, multiply(index, stride))
         return flat
 
+    def extent(self) -> tuple[Number, Number]:
+        """The distances of the lowest element and past the highest, unless there is none."""
+        lowest, highest = self.offset, add(self.offset, 1)
+        for size, stride in zip(self.sizes, self.strides, strict=True):
+            reach = multiply(add(size, -1), stride)
+            if isinstance(reach, int):
+                lowest, highest = add(lowest, min(reach, 0)), add(highest, max(reach, 0))
+            else:
+                lowest = add(lowest, emit.arith("minsi", reach, 0))
+                highest = add(highest, emit.arith("maxsi", reach, 0))
+        return lowest, highest
+
 
 def descriptor_type(memref_type: ir.Type) -> ir.Type:
     """The struct that the llvm dialect holds a ranked memref in."""

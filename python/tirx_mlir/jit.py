@@ -53,9 +53,9 @@ def _link(code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> _L
 def _runtime_symbols(part: str) -> dict[str, int]:
     """One copy of each part serves every library, so that they share one thread pool."""
     names = [routine.symbol for routine in PARTS[part]]
-    triple = targets.host().machine.triple
+    host = targets.host().machine
     # LLVM's optimising back end would take six times as long, to save 60 ns of a call.
-    code = cache.remembered((part, triple), lambda: objects.runtime_object(part, triple, 0))
+    code = cache.remembered((part, repr(host)), lambda: objects.runtime_object(part, host, 0))
     linked = loaded, _ = _link(code, {}, names)
     # Pool threads may still be running this code when the interpreter exits.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(linked))

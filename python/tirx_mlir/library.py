@@ -73,11 +73,11 @@ class Library(Mapping[str, Callable[..., Any]]):
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write a shared library for `tvm_ffi.load_module`, which needs no compiler to run."""
-        triple = self._target.machine.triple
+        machine = self._target.machine
         runtime = [
-            objects.runtime_object(part, triple)
+            objects.runtime_object(part, machine)
             for part in parts_defining(self._compiled.undefined)
         ]
         # A child forked meanwhile would hold the linker's pipes open, and keep us waiting.
         with in_context():
-            objects.link_shared_library([self._compiled.code, *runtime], triple, Path(path))
+            objects.link_shared_library([self._compiled.code, *runtime], machine.triple, Path(path))

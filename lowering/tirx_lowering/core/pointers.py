@@ -6,9 +6,7 @@ from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_lowering.addressing import (
-    Number,
     Placement,
-    add,
     data_pointer,
     element_bytes,
     element_pointer,
@@ -56,16 +54,7 @@ def _lower_view(op: ir.OpView) -> list[ir.Value]:
 
 
 def _byte_range(memref: ir.Value) -> tuple[ir.Value, ir.Value]:
-    placement = Placement.of(memref)
-    lowest: Number = placement.offset
-    highest: Number = add(placement.offset, 1)
-    for size, stride in zip(placement.sizes, placement.strides, strict=True):
-        reach = multiply(add(size, -1), stride)
-        if isinstance(reach, int):
-            lowest, highest = add(lowest, min(reach, 0)), add(highest, max(reach, 0))
-        else:
-            lowest = add(lowest, emit.arith("minsi", reach, 0))
-            highest = add(highest, emit.arith("maxsi", reach, 0))
+    lowest, highest = Placement.of(memref).extent()
     start, scale = emit.pointer_to_word(data_pointer(memref)), element_bytes(memref.type)
     low, high = (emit.to_word(multiply(end, scale)) for end in (lowest, highest))
     return emit.arith("addi", start, low), emit.arith("addi", start, high)

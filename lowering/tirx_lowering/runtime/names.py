@@ -2,6 +2,9 @@
 
 PREFIX = "tirx_rt_"
 
+SANITIZER = PREFIX + "sanitizer_"
+"""The start of the symbols in `sanitizer/`."""
+
 ALLOCATE = PREFIX + "allocate"
 BOX_UINT64 = PREFIX + "box_uint64"
 CALL_FROM_PYTHON = PREFIX + "call_from_python"

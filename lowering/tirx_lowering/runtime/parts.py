@@ -13,6 +13,15 @@ from tirx_lowering.runtime import (
     python_entry,
     workspace,
 )
+from tirx_lowering.runtime.sanitizer import (
+    accesses,
+    lifetime,
+    plain_accesses,
+    regions,
+    reports,
+    shadow,
+    threads,
+)
 from tirx_lowering.runtime.words import Routine, RuntimeModule
 
 PARTS: dict[str, tuple[Routine, ...]] = {
@@ -25,7 +34,15 @@ PARTS: dict[str, tuple[Routine, ...]] = {
         *(cuda_launch.launch, cuda_launch.allocate, cuda_launch.release),
     ),
     "python": (python_entry.call_from_python, python_entry.replay_outcome),
+    "sanitizer": (
+        *(lifetime.begin, lifetime.end, shadow.track, shadow.renew, shadow.forget, reports.report),
+        *(regions.enter, regions.start_unit, regions.team_barrier, regions.leave),
+        *(threads.arrive, threads.depart, threads.excuse, threads.sync_warp),
+        *(accesses.access, *plain_accesses.ROUTINES),
+    ),
 }
+HOT_PARTS = ("sanitizer",)
+"""Those that run for every access, and so repay LLVM's whole optimiser."""
 
 
 def parts_defining(symbols: Iterable[str]) -> list[str]:

@@ -37,21 +37,43 @@ def raw(operand: "Operand") -> ir.Value:
     return ir.Operation.create("llvm.mlir.constant", [_word_type()], (), _holding(operand)).result
 
 
+def _spread(scalar: ir.Value, row: ir.Type) -> ir.Value:
+    unset = emit.value("llvm.mlir.poison", (), row)
+    first = emit.value("llvm.insertelement", [unset, scalar, raw(0)], row)
+    picks = {"mask": ir.DenseI32ArrayAttr.get([0] * types.lanes(row))}
+    return emit.value("llvm.shufflevector", [first, unset], row, picks)
+
+
+def _alike(*operands: "Operand") -> list[ir.Value]:
+    """The operands' values, all as rows if any is one."""
+    values = list(map(raw, operands))
+    rows = [value.type for value in values if isinstance(value.type, ir.VectorType)]
+    return [v if not rows or v.type == rows[0] else _spread(v, rows[0]) for v in values]
+
+
 def _binary(name: str) -> Callable[["Operand", "Operand"], "Word"]:
-    return lambda a, b: Word(emit.value(f"llvm.{name}", [raw(a), raw(b)], _word_type()))
+    def combine(left: "Operand", right: "Operand") -> "Word":
+        operands = _alike(left, right)
+        return Word(emit.value(f"llvm.{name}", operands, operands[0].type))
+
+    return combine
+
+
+def _test(predicate: int, operands: list[ir.Value]) -> ir.Value:
+    truth = types.like(operands[0].type, types.integer(1))
+    return emit.value("llvm.icmp", operands, truth, {"predicate": predicate})
 
 
 def _comparison(predicate: int) -> Callable[["Operand", "Operand"], "Word"]:
     def compare(left: "Operand", right: "Operand") -> "Word":
-        operands = [raw(left), raw(right)]
-        truth = emit.value("llvm.icmp", operands, types.integer(1), {"predicate": predicate})
-        return Word(emit.value("llvm.zext", [truth], _word_type()))
+        operands = _alike(left, right)
+        return Word(emit.value("llvm.zext", [_test(predicate, operands)], operands[0].type))
 
     return compare
 
 
 def _truth(condition: "Operand") -> ir.Value:
-    return emit.value("llvm.icmp", [raw(condition), raw(0)], types.integer(1), {"predicate": 1})
+    return _test(1, _alike(condition, 0))
 
 
 class Word:
@@ -70,7 +92,7 @@ class Word:
     __mul__ = __rmul__ = _binary("mul")
     __sub__, __floordiv__, __mod__ = _binary("sub"), _binary("sdiv"), _binary("srem")
     __and__, __or__, __rshift__ = _binary("and"), _binary("or"), _binary("ashr")
-    __lshift__ = _binary("shl")
+    __lshift__, __xor__ = _binary("shl"), _binary("xor")
     equals, differs = _comparison(0), _comparison(1)
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (2, 3, 4, 5))
 
@@ -104,6 +126,17 @@ class Word:
         """A C function that returns an int leaves the upper half of the word undefined."""
         narrow = emit.value("llvm.trunc", [self.read()], types.integer(32))
         return Word(emit.value("llvm.sext", [narrow], _word_type()))
+
+    def _count_zeros(self, name: str) -> "Word":
+        attributes = {"is_zero_poison": ir.BoolAttr.get(True)}
+        return Word(emit.value(f"llvm.intr.{name}", [self.read()], _word_type(), attributes))
+
+    def lowest_bit(self) -> "Word":
+        """The position of the lowest set bit, which there must be."""
+        return self._count_zeros("cttz")
+
+    def highest_bit(self) -> "Word":
+        return self._count_zeros("ctlz") ^ 63
 
     def to_double_bits(self) -> "Word":
         double = emit.value("llvm.sitofp", [self.read()], types.parse("f64"))
@@ -146,8 +179,8 @@ class Variable(Word):
 
 
 def choose(condition: Operand, chosen: Operand, otherwise: Operand) -> Word:
-    operands = [_truth(condition), raw(chosen), raw(otherwise)]
-    return Word(emit.value("llvm.select", operands, _word_type()))
+    _, *sides = _alike(condition, chosen, otherwise)
+    return Word(emit.value("llvm.select", [_truth(condition), *sides], sides[0].type))
 
 
 def minimum(left: Word, right: Operand) -> Word:
@@ -164,6 +197,8 @@ class Routine:
 
     symbol: str
     build: Callable[..., Operand | None]
+    is_inlined: bool = True
+    """Whether LLVM may inline it."""
 
     @property
     def arity(self) -> int:
@@ -199,6 +234,7 @@ class RuntimeModule:
             "function_type": LLVMFunctionType.get(_word_type(), inputs),
             "linkage": emit.fixed_attribute(f"#llvm.linkage<{linkage}>"),
             "no_unwind": True,
+            "no_inline": not defined.is_inlined,
         }
         if (function := self.add_once("llvm.func", defined.symbol, attributes)) is not None:
             block = emit.new_block(function.regions[0], inputs)

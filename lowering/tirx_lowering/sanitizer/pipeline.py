@@ -1,6 +1,41 @@
 """Where the sanitizer stands in `tirx-to-core`."""
 
+from tirx_lowering.registry import REGISTERED, register_pipeline
+from tirx_lowering.sanitizer import lowering, memory, operations, threads
+
+PASS_MODULES = (lowering, memory, operations, threads)
+
+# The same on every CPU, so that a program's report is too.
+_VECTOR_BITS = 1024
+_FIRST_AFTERWARDS = "tirx-outline-parallel"
+
 
 def sanitized(shared: list[str], for_cpu: list[str]) -> list[str]:
-    """The passes of a sanitized build, given those that all targets share and the CPU's own."""
-    return [*shared, *for_cpu]
+    """The passes of a sanitized build, given those that all targets share and the CPU's own.
+
+    Those that shape and optimise loops are left out.
+    """
+    passes = [*shared, *for_cpu[: for_cpu.index("tirx-emulate-ptx") + 1]]
+    passes.insert(passes.index("tirx-lower-layouts"), "tirx-probe-operations")
+    passes.insert(passes.index("tirx-inline-into-kernels"), "tirx-probe-exits")
+    return [
+        *passes,
+        "tirx-forward-scalars",
+        "tirx-probe-memory",
+        "tirx-probe-threads",
+        f"tirx-gpu-to-cpu{{vector-bits={_VECTOR_BITS}}}",
+        "tirx-lower-probes",
+        "tirx-vectorize-threads{only-warps}",
+        *for_cpu[for_cpu.index(_FIRST_AFTERWARDS) :],
+    ]
+
+
+@register_pipeline("tirx-sanitize")
+def sanitize(*, fma: bool = True) -> list[str]:
+    """Instrument a program for a CPU, so that a call raises an error at its first fault.
+
+    This is the start of `tirx-to-core{sanitize}`. It leaves serial code in tirx ops, which
+    `tirx-to-core` and `compile` take.
+    """
+    passes: list[str] = REGISTERED["tirx-to-core"].function(fma=fma, sanitize=True)
+    return passes[: passes.index(_FIRST_AFTERWARDS)]

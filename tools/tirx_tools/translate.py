@@ -1,4 +1,4 @@
-"""Translate TVM programs to MLIR, and MLIR to LLVM IR or machine code."""
+"""Translate TVM programs to MLIR, and MLIR to TVM, LLVM IR or machine code."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ import sys
 import tirx_mlir
 from tirx_mlir.artifacts import Artifacts
 from tirx_mlir.c_header import c_header
+from tirx_mlir.exporter import to_tvm_json, to_tvm_script
 from tirx_mlir.sources import split_name
 from tirx_tools import command, habits
 
@@ -25,6 +26,9 @@ def _parser() -> command.Parser:
     )
     modes = parser.add_mutually_exclusive_group(required=True)
     modes.add_argument("--import-tvm", action="store_true", help="write MLIR, with locations")
+    modes.add_argument(
+        "--export-tvm", action="store_true", help="write a tvm_tirx script, or JSON to a .json file"
+    )
     modes.add_argument("--mlir-to-c-header", action="store_true", help="write the object's header")
     for flag, (emitter, meaning) in _EMITTERS.items():
         modes.add_argument(flag, dest="emitter", action="store_const", const=emitter, help=meaning)
@@ -49,6 +53,8 @@ def _translate(flags: argparse.Namespace, chunk: bytes, name: str) -> bytes:
         module = tirx_mlir.from_tvm(chunk) if flags.import_tvm else tirx_mlir.parse(chunk, name)
     if flags.import_tvm:
         return habits.output_format(flags).write(module)
+    if flags.export_tvm:
+        return (to_tvm_json if flags.output.endswith(".json") else to_tvm_script)(module).encode()
     if flags.mlir_to_c_header:
         return c_header(module)
     target = flags.target or ("cuda" if flags.emitter is Artifacts.ptx else "cpu")

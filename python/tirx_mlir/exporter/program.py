@@ -1,0 +1,99 @@
+"""Whole functions and modules."""
+
+from tvm_tirx import ir as tvm
+from tvm_tirx import tirx
+
+from tirx_dialect import symbols
+from tirx_dialect.bindings import ir
+from tirx_dialect.traversal import as_dict, attribute_value, body_of, name_of, terminator
+from tirx_lowering.llvm.entries import OPTIONAL_RESULT
+from tirx_lowering.pass_manager import run_pipeline
+from tirx_lowering.stir.pipeline import lower_blocks
+from tirx_lowering.transforms.callees import call_directly
+from tirx_mlir.exporter import accesses as accesses
+from tirx_mlir.exporter import calls as calls
+from tirx_mlir.exporter import floats as floats
+from tirx_mlir.exporter import ptx as ptx
+from tirx_mlir.exporter import terms
+from tirx_mlir.exporter import threads as threads
+from tirx_mlir.exporter.attributes import entries, source_location
+from tirx_mlir.exporter.control import ends_function, sequence, write_return
+from tirx_mlir.exporter.signatures import Parameters, result_dtype
+from tirx_mlir.exporter.terms import no_counterpart
+from tirx_mlir.exporter.writer import Callee, Writer, refusals_located
+from tirx_mlir.importer.nodes import Node
+from tirx_mlir.importer.program import FLAGS, deep_recursion
+
+
+def _check_form(op: ir.OpView) -> None:
+    if name_of(op) != "func.func":
+        raise no_counterpart(f"'{name_of(op)}'")
+    if len(op.regions[0].blocks) > 1:
+        with terminator(body_of(op)).location:
+            raise no_counterpart(f"'{name_of(terminator(body_of(op)))}'")
+    if len(op.attributes["function_type"].value.results) > 1 + (OPTIONAL_RESULT in op.attributes):
+        raise no_counterpart("a function with several results")
+
+
+def _attributes(function: ir.OpView) -> Node:
+    attributes = entries(as_dict(function.attributes.get("tirx.attrs")))
+    attributes |= {flag: True for flag in FLAGS if flag in function.attributes}
+    if symbols.is_entry(function):
+        name = symbols.symbol_name(function)
+        attributes["global_symbol"] = attribute_value(function.attributes, "global_symbol", name)
+    return tvm.DictAttrs(attributes)
+
+
+def _write_body(writer: Writer) -> None:
+    block = body_of(writer.function)
+    returned = writer.write(block)
+    if not returned or (len(block.operations) > 1 and ends_function(block.operations[-2])):
+        return
+    if len(returned) == 1:
+        write_return(writer, returned)
+        return
+    has_result = writer.condition(returned[1])
+    with writer.nested() as leaving:
+        write_return(writer, returned)
+    writer.emit(tvm.If, has_result, sequence(leaving), None)
+
+
+def _function(function: ir.OpView, parameters: Parameters, writer: Writer) -> Node:
+    writer.others.update(parameters.tensors)
+    for value, term in parameters.scalars.items():
+        writer.define(value, term)
+    with writer.nested() as body:
+        _write_body(writer)
+    result = tvm.TupleType([]) if writer.result is None else terms.tvm_type(writer.result)
+    location = source_location(function.location)
+    return tirx.Function(
+        parameters.variables, sequence(body), result, _attributes(function), location
+    )
+
+
+def export_program(module: ir.OpView) -> Node:
+    """A verified module, which this may change, as a TVM module. Its context must be current."""
+    run_pipeline(module, ",".join(lower_blocks()), verify_each=False)
+    call_directly(module)
+    callees: dict[str, Callee | str] = {}
+    defined: list[tuple[ir.OpView, Parameters, Callee]] = []
+    for op in body_of(module).operations:
+        with op.location, refusals_located(op):
+            _check_form(op)
+            name = symbols.symbol_name(op)
+            if symbols.is_declaration(op):
+                callees[name] = symbols.linked_name(op)
+                continue
+            parameters = Parameters.of(op)
+            callees[name] = callee = Callee(
+                tvm.GlobalVar(name), parameters.variables, result_dtype(op)
+            )
+            defined.append((op, parameters, callee))
+    functions = {}
+    for op, parameters, callee in defined:
+        with op.location, refusals_located(op), deep_recursion():
+            functions[callee.variable] = _function(
+                op, parameters, Writer(op, callees, callee.result)
+            )
+            tirx.analysis.check_well_formed(functions[callee.variable])
+    return tvm.IRModule(functions)

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cases import case_source
+
 BLOCKS = [(1, 1, 1), (3, 1, 1), (8, 1, 1), (32, 1, 1), (48, 1, 1), (64, 1, 1), (100, 1, 1)]
 BLOCKS += [(5, 7, 3), (32, 2, 1), (1, 32, 2), (16, 3, 1), (1, 1, 5), (4, 4, 2)]
 GRIDS = [(1, 1, 1), (2, 1, 1), (1, 2, 1), (1, 1, 2), (3, 1, 1), (2, 1, 2)]
@@ -382,3 +384,16 @@ class Kernel:
 def module_source(scripts):
     lines = "\n".join([HELPERS, *scripts]).splitlines()
     return "@I.ir_module\nclass Module:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def kernel_case(seed):
+    kernel = Kernel(seed)
+    return case_source(
+        module_source([kernel.script]),
+        "Module",
+        seed=seed,
+        values={"p": seed % 7, "width": kernel.block[0]},
+        ranges={"X": (-99, 99), "Out": (7, 8), "Sum": (0, 1)},
+        entry=kernel.name,
+        threads=(kernel.grid, kernel.block, kernel.virtual),
+    )

@@ -1,7 +1,6 @@
-"""Random loop nests, each written twice: in TVM script and in plain Python.
+"""Random control flow: loops of every kind and counter, early exits, teams, views and overlap.
 
-The Python twin gives the expected result. It also notices undefined behaviour, such as signed
-overflow, and a program that has any is drawn again.
+A program in which the reference evaluator finds undefined behaviour is drawn again.
 """
 
 import dataclasses
@@ -10,7 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reference_evaluator import UndefinedError, evaluate
+from cases import case_source
+from reference_evaluator import evaluate
+from reference_numbers import UndefinedError
+from scripts import define
 
 LENGTH, ROWS, SHARES = 160, 9, 3
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -18,36 +20,34 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 
 @dataclass(frozen=True)
 class Code:
-    script: str
-    python: str
+    text: str
     dtype: str = ""
 
+    def __str__(self):
+        return self.text
 
-def both(template, *parts, dtype=""):
-    script, python = [part.script for part in parts], [part.python for part in parts]
-    return Code(template.format(*script), template.format(*python), dtype)
+
+ZERO = Code("zero", "int32")
 
 
 def constant(dtype, number):
-    return Code(f"T.{dtype}({number})", f"cast('{dtype}', {number})", dtype)
+    return Code(f"T.{dtype}({number})", dtype)
 
 
 def cast(dtype, x):
-    script = f"T.Cast('{dtype}', {x.script})"
-    return x if x.dtype == dtype else Code(script, f"cast('{dtype}', {x.python})", dtype)
+    return x if x.dtype == dtype else Code(f'T.Cast("{dtype}", {x})', dtype)
 
 
 def arithmetic(left, sign, right):
     right = constant(left.dtype, right) if isinstance(right, int) else cast(left.dtype, right)
-    plain = both(f"({{}} {sign} {{}})", left, right)
-    return Code(plain.script, f"fit('{left.dtype}', {plain.python})", left.dtype)
+    return Code(f"({left} {sign} {right})", left.dtype)
 
 
 @dataclass(frozen=True)
 class Tensor:
     """`prefix` is the text up to the indices that are still free, whose extents are `shape`."""
 
-    prefix: Code
+    prefix: str
     shape: tuple
 
 
@@ -74,7 +74,7 @@ class Scope:
 
 
 def indented(lines):
-    return [both("    {}", line) for line in lines]
+    return [f"    {line}" for line in lines]
 
 
 class Generator:
@@ -94,7 +94,7 @@ class Generator:
         return f"{stem}{self.names}"
 
     def counter(self, scope):
-        known = (Code("zero", "zero", "int32"), 1), *scope.counters
+        known = (ZERO, 1), *scope.counters
         return known[-1] if self.chance(0.75) else self.rng.choice(known)
 
     def index(self, scope, extent):
@@ -102,7 +102,7 @@ class Generator:
         if extent == 1 or self.chance(0.07):
             return constant("int32", rng.randrange(extent))
         if self.chance(0.07):
-            value, bound = both("picks[{}]", self.index(scope, LENGTH), dtype="int32"), LENGTH
+            value, bound = Code(f"picks[{self.index(scope, LENGTH)}]", "int32"), LENGTH
         if (value.dtype.endswith("int8") and bound > 20) or self.chance(0.15):
             value = cast(rng.choice(["int16", "int32", "int64", "uint32", "uint64"]), value)
         if not value.dtype.endswith("int8") and self.chance(0.35):
@@ -132,9 +132,8 @@ class Generator:
             if bound + shift <= tensor.shape[-1]:
                 indices[-1] = arithmetic(value, "+", shift)
         if not indices:
-            return Code(tensor.prefix.script, f"{tensor.prefix.python}[0]", self.dtype)
-        template = "{}" + ", ".join(["{}"] * len(indices)) + "]"
-        return both(template, tensor.prefix, *indices, dtype=self.dtype)
+            return Code(tensor.prefix, self.dtype)
+        return Code(f"{tensor.prefix}{', '.join(map(str, indices))}]", self.dtype)
 
     def condition(self, scope):
         relation = self.rng.choice(["<", "<", ">=", "!=", "=="])
@@ -143,11 +142,11 @@ class Generator:
         else:
             value, bound = self.counter(scope)
             limit = constant("int32", self.rng.randrange(bound + 1))
-            sides = cast("int32", value), both("n") if self.chance(0.3) else limit
-        return both(f"{{}} {relation} {{}}", *sides)
+            sides = cast("int32", value), "n" if self.chance(0.3) else limit
+        return f"{sides[0]} {relation} {sides[1]}"
 
     def choice(self, condition, chosen, otherwise):
-        return both("({} if {} else {})", chosen, condition, otherwise, dtype=self.dtype)
+        return Code(f"({chosen} if {condition} else {otherwise})", self.dtype)
 
     def value(self, scope, depth=2):
         kind = self.rng.randrange(11 if depth else 4)
@@ -161,16 +160,12 @@ class Generator:
         if kind == 5:
             (value, _), shift = self.counter(scope), self.rng.randrange(1, 5)
             at = arithmetic(cast("int32", value), "-", shift)
-            inside = both(f"0 <= {{0}} and {{0}} < {LENGTH}", at)
-            return self.choice(inside, both("source[{}]", at), left)
+            return self.choice(f"0 <= {at} and {at} < {LENGTH}", f"source[{at}]", left)
         if kind == 6 and "int" in self.dtype:
             quotient = arithmetic(left, self.rng.choice(["//", "%"]), right)
-            return self.choice(both("{} != {}", right, constant(self.dtype, 0)), quotient, left)
+            return self.choice(f"{right} != {constant(self.dtype, 0)}", quotient, left)
         if kind == 7 and self.chance(self.exit_rate):
-            call = both(f"larger_{self.dtype}({{}}, {{}})", left, right)
-            return Code(
-                f"Module.{call.script}", f"larger({left.python}, {right.python})", self.dtype
-            )
+            return Code(f"Module.larger_{self.dtype}({left}, {right})", self.dtype)
         return arithmetic(left, self.rng.choice("+-"), right)
 
     def block(self, scope):
@@ -186,19 +181,15 @@ class Generator:
         name, kind = self.fresh("t"), self.rng.randrange(4)
         if kind == 0:
             value = self.index(scope, 40)
-            line = Code(f"{name}: T.{value.dtype} = {value.script}", f"{name} = {value.python}")
-            return [line], scope.but(
-                counters=(*scope.counters, (Code(name, name, value.dtype), 40))
-            )
+            line = f"{name}: T.{value.dtype} = {value}"
+            return [line], scope.but(counters=(*scope.counters, (Code(name, value.dtype), 40)))
         first = self.value(scope, 1)
         if kind == 1:
-            line = Code(f"{name}: T.{self.dtype} = {first.script}", f"{name} = [{first.python}]")
-            return [line], scope.owning(Tensor(both(name), ()))
+            return [f"{name}: T.{self.dtype} = {first}"], scope.owning(Tensor(name, ()))
         size = self.rng.choice([3, "n + 3", 40000]) if self.exit_rate else 3
         allocation = f"T.alloc_tensor(ty_args=[T.Tensor(({size},), '{self.dtype}')])"
-        lines = [Code(f"{name} = {allocation}", f"{name} = [0] * 3")]
-        lines += [both(f"{name}[{at}] = {{}}", first) for at in range(3)]
-        return lines, scope.owning(Tensor(both(f"{name}["), (3,)))
+        lines = [f"{name} = {allocation}", *(f"{name}[{at}] = {first}" for at in range(3))]
+        return lines, scope.owning(Tensor(f"{name}[", (3,)))
 
     def statement(self, scope):
         if self.chance(self.exit_rate):
@@ -206,17 +197,14 @@ class Generator:
         if scope.depth > 4 or self.chance((0, 0.05, 0.45, 0.6, 0.7)[scope.depth]):
             target, value = self.element(scope, scope.writable), self.value(scope)
             value = arithmetic(target, "+", value) if self.chance(0.25) else value
-            return [both("{} = {}", target, value)]
+            return [f"{target} = {value}"]
         if scope.depth > 1 and self.chance(0.5):
-            lines = [both("if {}:", self.condition(scope)), *self.block(scope)]
-            return [*lines, both("else:"), *self.block(scope)] if self.chance(0.4) else lines
+            lines = [f"if {self.condition(scope)}:", *self.block(scope)]
+            return [*lines, "else:", *self.block(scope)] if self.chance(0.4) else lines
         if self.chance(self.exit_rate):
             return self.while_loop(scope)
         if not scope.lane and self.chance(0.1):
-            return [
-                Code("with T.compute_scope('part'):", "if True:"),
-                *self.block(scope),
-            ]
+            return ["with T.compute_scope('part'):", *self.block(scope)]
         if scope.shared and not scope.lane and self.chance(0.2):
             return self.parallel_loops(scope)
         kinds = ["serial", "unroll"] + ["vectorized"] * (0 if scope.lane else 5)
@@ -225,11 +213,11 @@ class Generator:
     def exit(self, scope):
         kind, condition = self.rng.choice([*scope.exits, "assert"]), self.condition(scope)
         if kind in ("assert", "return"):
-            condition = both("({}) and {}", condition, self.condition(scope))
+            condition = f"({condition}) and {self.condition(scope)}"
         if kind == "assert":
-            return [both("assert not ({}), 'checked'", condition)]
+            return [f"assert not ({condition}), 'checked'"]
         leave = f"return {self.rng.randrange(1, 99)}" if kind == "return" else kind
-        return [both("if {}:", condition), both(f"    {leave}")]
+        return [f"if {condition}:", f"    {leave}"]
 
     def header(self, kind, count):
         """A loop's first line, and an expression that counts its iterations."""
@@ -243,13 +231,11 @@ class Generator:
         bounds = [constant(dtype, number) for number in (begin, begin + span, step)]
         for at in range(3):
             if self.chance((0.1, 0.3, 0.05)[at]):
-                bounds[at] = arithmetic(cast(dtype, Code("zero", "zero", "int32")), "+", bounds[at])
-        script = both(f"T.{kind}({{}}, {{}}, step={{}})", *bounds).script
-        python = both("range({}, {}, {})", *bounds).python
-        counter = arithmetic(Code(name, name, dtype), "-", begin)
+                bounds[at] = arithmetic(cast(dtype, ZERO), "+", bounds[at])
+        counter = arithmetic(Code(name, dtype), "-", begin)
         if kind == "parallel" or self.chance(0.3):
             counter, span = arithmetic(counter, "//", step), count
-        line = Code(f"for {name} in {script}:", f"for {name} in {python}:")
+        line = f"for {name} in T.{kind}({bounds[0]}, {bounds[1]}, step={bounds[2]}):"
         return line, (counter, max(span, 1))
 
     def for_loop(self, scope, kind):
@@ -265,15 +251,15 @@ class Generator:
 
     def while_loop(self, scope):
         name, limit = self.fresh("w"), cast("int32", self.index(scope, 4))
-        counters = (*scope.counters, (Code(name, name, "int32"), 4))
+        counters = (*scope.counters, (Code(name, "int32"), 4))
         inner = scope.but(counters=counters, exits=(*scope.exits, "break", "continue"))
-        start = [Code(f"{name}: T.int32 = 0", f"{name} = 0"), both(f"while {name} < {{}}:", limit)]
-        return [*start, both(f"    {name} = {name} + 1"), *self.block(inner)]
+        start = [f"{name}: T.int32 = 0", f"while {name} < {limit}:"]
+        return [*start, f"    {name} = {name} + 1", *self.block(inner)]
 
     def parallel_loop(self, scope):
         """Each iteration writes only its own part of `shares`."""
         line, counter = self.header("parallel", self.rng.randint(0, SHARES))
-        own = Tensor(both("{}{}, ", scope.shared.prefix, counter[0]), scope.shared.shape[1:])
+        own = Tensor(f"{scope.shared.prefix}{counter[0]}, ", scope.shared.shape[1:])
         inner = scope.but(
             readable=tuple(t for t in scope.readable if t != scope.shared),
             writable=(),
@@ -286,10 +272,10 @@ class Generator:
     def parallel_loops(self, scope):
         if self.chance(0.7):
             return self.parallel_loop(scope)
-        barrier = Code("T.cpu_parallel_barrier()", "pass")
+        barrier = "T.cpu_parallel_barrier()"
         scope = scope.but(depth=scope.depth + 1)
         body = [*self.parallel_loop(scope), barrier, *self.parallel_loop(scope)]
-        return [Code("with T.parallel_launch():", "if True:"), *indented(body)]
+        return ["with T.parallel_launch():", *indented(body)]
 
 
 @dataclass
@@ -299,7 +285,6 @@ class Program:
     name: str
     dtype: str
     script: str
-    python: str
     overlap: int | None
     seed: int
 
@@ -324,36 +309,33 @@ def _draw(name, rng):
         "matrix": (ROWS, LENGTH),
         "shares": (SHARES, SHARES, LENGTH),
     }
-    tensors = {key: Tensor(both(f"{key}["), shape) for key, shape in shapes.items()}
-    lines = [Code("T.func_attr({'tirx.noalias': True})", "pass")] * no_alias
+    tensors = {key: Tensor(f"{key}[", shape) for key, shape in shapes.items()}
+    lines = ["T.func_attr({'tirx.noalias': True})"] * no_alias
     if generator.chance(0.2):
         offset, size = rng.randrange(5), LENGTH - 4
         type_ = f"T.Tensor(({size},), '{dtype}')"
         view = f"T.decl_tensor(T.address_of(first[{offset}]), ty_args=[{type_}])"
-        lines.append(Code(f"view = {view}", f"view = first.view({offset})"))
-        tensors["view"] = Tensor(both("view["), (size,))
+        lines.append(f"view = {view}")
+        tensors["view"] = Tensor("view[", (size,))
     writable = tuple(tensor for key, tensor in tensors.items() if key != "source")
     scope = Scope((*writable, *[tensors["source"]] * 4), writable, shared=tensors["shares"])
-    body = [*indented(lines), *generator.block(scope), both("    return 0")]
+    body = [*indented(lines), *generator.block(scope), "    return 0"]
     parameters = [f"{key}: T.Tensor({shape}, '{dtype}')" for key, shape in shapes.items()]
     parameters += [f"picks: T.Tensor(({LENGTH},), 'int32')", "n: T.int32", "zero: T.int32"]
-    head = Code(
-        f"@T.function\ndef {name}({', '.join(parameters)}) -> T.int32:",
-        f"def main({', '.join(shapes)}, picks, n, zero):",
-    )
-    whole = both("{}\n" * (len(body) + 1), head, *body)
+    head = f"@T.function\ndef {name}({', '.join(parameters)}) -> T.int32:"
+    script = "".join(f"{line}\n" for line in (head, *body))
     overlap = None if no_alias else rng.choice([None, None, None, 0, 1, 3, LENGTH - 1])
-    return Program(name, dtype, whole.script, whole.python, overlap, rng.randrange(1 << 30))
+    return Program(name, dtype, script, overlap, rng.randrange(1 << 30))
 
 
 def well_defined_program(seed):
-    """A program, with the result and the arguments that its Python twin leaves."""
+    """A program, with the result and the arguments that the reference evaluator leaves."""
     rng = random.Random(seed)
     while True:
         program = _draw(f"program_{seed}", rng)
-        arguments = program.arguments()
+        module, arguments = define(module_source([program]), "Module"), program.arguments()
         try:
-            return program, evaluate(program.python, arguments), arguments
+            return program, evaluate(module, arguments, program.name), arguments
         except UndefinedError:
             continue
 
@@ -369,3 +351,17 @@ def module_source(programs):
     ]
     lines = "".join([*functions, *(program.script for program in programs)]).splitlines()
     return "@I.ir_module\nclass Module:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def control_case(seed):
+    program = _draw("main", random.Random(seed))
+    small = (-4, 9) if program.dtype.startswith("int") else (0, 9)
+    ranges = dict.fromkeys(("first", "second", "source", "matrix", "shares"), small)
+    return case_source(
+        module_source([program]),
+        "Module",
+        seed=seed,
+        values={"n": program.seed % 11, "zero": 0},
+        ranges={"picks": (0, LENGTH), **(ranges if "int" in program.dtype else {})},
+        overlaps={} if program.overlap is None else {"second": ("first", program.overlap)},
+    )

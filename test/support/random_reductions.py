@@ -9,6 +9,8 @@ import textwrap
 import ml_dtypes
 import numpy as np
 
+from cases import case_source
+
 SIZE = 144
 _MARGIN = 4
 _DTYPES = {"float32": np.float32, "float64": np.float64, "float16": np.float16}
@@ -230,6 +232,21 @@ class ReductionNest:
         head = f'def {self.name}({", ".join(tensors)}, P: T.Tensor(({SIZE},), "int32"), {scalars}):'
         return ["@T.function", head, *_indent(body)]
 
+    def case(self):
+        overlaps = {}
+        if not self._noalias and not self._is_parallel and self._chance(0.5):
+            output, other = self._pick("CA", "CB", "YX", "YA", "ZY")
+            overlaps[output] = other, self._pick(0, 1, 3, SIZE)
+        return case_source(
+            module_source([self]),
+            "Module",
+            seed=self.seed,
+            values={"count": self._count, "steps": self._steps},
+            ranges={"P": (0, 40), **dict.fromkeys("ABCXYZ", (-0.3, 0.3))},
+            overlaps=overlaps,
+            entry=self.name,
+        )
+
     def run(self, function):
         """The bits of all the tensors after a call, with one pattern for every NaN."""
         rng = np.random.default_rng(self.seed)
@@ -251,3 +268,7 @@ class ReductionNest:
 def module_source(nests):
     scripts = "\n".join(nest.script for nest in nests)
     return "@I.ir_module\nclass Module:\n" + textwrap.indent(scripts, "    ")
+
+
+def reduction_case(seed):
+    return ReductionNest(seed).case()

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import textwrap
 import types
 
 import numpy as np
@@ -121,21 +122,28 @@ def _positions(level, extents):
         yield {f"{level}.{axis}": index for axis, index in zip("zyx", indices, strict=True)}
 
 
-def expected_arguments(kernel):
-    """A kernel's arguments as its call leaves them."""
-    source, arguments = HELPERS + kernel.script, kernel.arguments()
+def run_threads(source, name, grid, block, virtual_threads, arguments):
+    """Run the kernel `name` of a script, whose functions may stand in a class, on the arguments."""
+    if found := re.search(r"(?ms)^class Module:\n(.*?)^(?=\S|\Z)", source):
+        source = textwrap.dedent(found[1])
     for pattern, replacement in _REWRITES.items():
-        source = re.sub(pattern, replacement, source, flags=re.M)
-    code = compile(source, kernel.name, "exec")
-    for block in _positions("blockIdx", kernel.grid):
+        source = re.sub(pattern, replacement, source.replace("'", '"'), flags=re.M)
+    code = compile(source, name, "exec")
+    for place in _positions("blockIdx", grid):
         memory, warps = {}, {}
-        for virtual in range(kernel.virtual):
-            for rank, thread in enumerate(_positions("threadIdx", kernel.block)):
-                names = {"T": Language(block | thread | {"vthread": virtual}, memory, rank % 32)}
+        for virtual in range(virtual_threads):
+            for rank, thread in enumerate(_positions("threadIdx", block)):
+                names = {"T": Language(place | thread | {"vthread": virtual}, memory, rank % 32)}
                 exec(code, names)
                 warp = warps.setdefault((virtual, rank // 32), {})
-                warp[rank % 32] = names[kernel.name](*arguments)
+                warp[rank % 32] = names[name](*arguments)
         while any(warps.values()):
             for warp in warps.values():
                 _run_warp_to_barrier(warp)
+
+
+def expected_arguments(kernel):
+    """A kernel's arguments as its call leaves them."""
+    arguments, shape = kernel.arguments(), (kernel.grid, kernel.block, kernel.virtual)
+    run_threads(HELPERS + kernel.script, kernel.name, *shape, arguments)
     return arguments

@@ -132,8 +132,8 @@ def to_core(
     """
     shared = to_gpu(fma=fma)
     for_cpu = [
-        "tirx-emulate-ptx",
         "tirx-emulate-fragments",
+        "tirx-emulate-ptx",
         *shape_loops(opt_level, vector_bits, min_max, vector_registers),
         *_lower_tirx_ops(fma),
     ]

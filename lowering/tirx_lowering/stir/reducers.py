@@ -1,6 +1,7 @@
 """Reading a reduction block as accumulators, and a rule that combines two sets of them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tirx_dialect import emit, types
@@ -32,20 +33,19 @@ _CHOOSING = {
     "andi": -1,
 }
 _SELECTING = ("arith.cmpf", "arith.cmpi", "arith.select", "arith.andi", "arith.ori")
+_CASTS = ("arith.extf", "arith.extsi", "arith.extui", "arith.truncf", "arith.trunci")
+_NOT_A_REDUCER = "it must be a sum, a product, a minimum, a maximum or a selection"
 
 
 def _refusal(problem: str) -> CompileError:
     return CompileError.here(f"this block cannot be reduced across threads: {problem}")
 
 
-def _is_bool(value: ir.Value) -> bool:
-    return bool(types.element(value.type) == types.integer(1))
-
-
-def _as_stored(value: ir.Value) -> ir.Value:
-    """A stored value, before a bool is widened to its byte."""
-    widening = producer(value, "arith.extui")
-    return widening.operands[0] if widening and _is_bool(widening.operands[0]) else value
+def _again(op: ir.OpView, operands: Sequence[ir.Value | None]) -> ir.Value:
+    """Build an op like another. None stands for the constant that the other has there."""
+    pairs = zip(operands, op.operands, strict=True)
+    values = [old.owner.clone().result if new is None else new for new, old in pairs]
+    return emit.value(name_of(op), values, op.result.type, attributes_of(op))
 
 
 @dataclass
@@ -56,8 +56,13 @@ class Accumulator:
     """The store that starts it, if the block has one."""
 
     @property
+    def _writing(self) -> ir.OpView | None:
+        """The cast between the type that it is computed in and the one that memory holds."""
+        return producer(self.store.operands[1], *_CASTS)
+
+    @property
     def updated(self) -> ir.Value:
-        return _as_stored(self.store.operands[1])
+        return self.store.operands[1] if self._writing is None else self._writing.operands[0]
 
     @property
     def operation(self) -> str:
@@ -69,34 +74,51 @@ class Accumulator:
     @property
     def current(self) -> list[ir.Value]:
         """The values that the block reads it as."""
-        if not _is_bool(self.updated):
+        if self._writing is None:
             return [load.result for load in self.loads]
-        return [user.result for load in self.loads for user in users(load.result)]
+        readings = [user for load in self.loads for user in users(load.result)]
+        is_bool = types.element(self.updated.type) == types.integer(1)
+        for op in readings:
+            is_cast = name_of(op) in (["arith.cmpi"] if is_bool else _CASTS)
+            if not is_cast or op.result.type != self.updated.type:
+                raise _refusal(_NOT_A_REDUCER)
+        return [op.result for op in readings]
+
+    def from_memory(self, value: ir.Value) -> ir.Value:
+        if self._writing is None:
+            return value
+        reading = self.current[0].owner
+        return _again(reading, [value, None][: len(reading.operands)])
+
+    def to_memory(self, value: ir.Value) -> ir.Value:
+        return value if self._writing is None else _again(self._writing, [value])
 
     @property
     def constant_start(self) -> ir.OpView | None:
         """The constant that it starts from, if every thread can start from that."""
-        start = self.init and producer(_as_stored(self.init.operands[1]), "arith.constant")
-        if start and self.operation in _ACCUMULATING:
+        start = None if self.init is None else producer(self.init.operands[1], "arith.constant")
+        if start is not None and self.operation in _ACCUMULATING:
             number = getattr(start.attributes["value"], "value", None)
             return start if number == _ACCUMULATING[self.operation] else None
-        return start or None
+        return start
 
     def neutral(self) -> ir.Value:
         """Build what a thread starts from, as memory holds it."""
-        held = self.store.operands[1].type
         if (start := self.constant_start) is not None:
-            return _as_held(start.clone().result, held)
+            return start.clone().result
         if not self.operation:
             raise _refusal("its init must set constants")
-        number, type_ = (_ACCUMULATING | _CHOOSING)[self.operation], self.updated.type
-        if math.isinf(number) and not isinstance(scalar := types.element(type_), ir.FloatType):
-            number = types.integer_limits(types.bit_width(scalar), signed=True)[number > 0]
-        return _as_held(emit.constant(type_, number), held)
+        number = (_ACCUMULATING | _CHOOSING)[self.operation]
+        # The narrower type's limit is one that both types can hold.
+        type_ = min(self.updated.type, self.store.operands[1].type, key=_bits)
+        if math.isinf(number) and not isinstance(types.element(type_), ir.FloatType):
+            number = types.integer_limits(_bits(type_), signed=True)[number > 0]
+        constant = emit.constant(type_, number)
+        return self.to_memory(constant) if type_ == self.updated.type else constant
 
 
-def _as_held(value: ir.Value, held: ir.Type) -> ir.Value:
-    return value if value.type == held else emit.resize(value, types.element(held), signed=False)
+def _bits(type_: ir.Type) -> int:
+    return types.bit_width(types.element(type_))
 
 
 def _accumulator(block: ir.OpView, store: ir.OpView, forms: Forms) -> Accumulator:
@@ -125,8 +147,10 @@ class Reducer:
         }
         self._steps: list[tuple[ir.OpView, dict[int, int]]] = []
         depending = set(self._number_of)
+        stored = {each.store.operands[1] for each in self.accumulators}
+        stored -= {each.updated for each in self.accumulators}
         for op in body_of(block).operations:
-            is_final = name_of(op) in ("tirx.store", "arith.extui")
+            is_final = name_of(op) == "tirx.store" or not stored.isdisjoint(op.results)
             if not is_final and not depending.isdisjoint(op.operands):
                 self._steps.append((op, self._contributions(op, depending)))
                 depending.update(op.results)
@@ -137,10 +161,10 @@ class Reducer:
         """For each operand that is the step's own value, the accumulator that it is set against."""
         is_whole = any(each.operation and each.updated.owner == op for each in self.accumulators)
         is_negation = name_of(op) == "arith.xori" and constant_integer(op.operands[1]) is not None
-        if is_negation and not is_whole and _is_bool(op.result):
+        if is_negation and not is_whole and _bits(op.result.type) == 1:
             return {}
         if not is_whole and name_of(op) not in _SELECTING:
-            raise _refusal("it must be a sum, a product, a minimum, a maximum or a selection")
+            raise _refusal(_NOT_A_REDUCER)
         *condition, left, right = op.operands
         found = {
             len(condition) + side: self._number_of.get(rival, -1)
@@ -159,20 +183,12 @@ class Reducer:
 
     def combine(self, left: list[ir.Value], right: list[ir.Value]) -> list[ir.Value]:
         """Build the update of the accumulators `left` by a step that gives `right`."""
-        held = [value.type for value in left]
-        left, right = (
-            [
-                emit.compare("ne", value, 0) if _is_bool(each.updated) else value
-                for value, each in zip(side, self.accumulators, strict=True)
-            ]
-            for side in (left, right)
-        )
+        left, right = (list(map(Accumulator.from_memory, self.accumulators, side)) for side in (left, right))
         copies = {value: left[number] for value, number in self._number_of.items()}
         for op, given in self._steps:
             operands = [
-                right[given[at]] if at in given else copies.get(value) or value.owner.clone().result
+                right[given[at]] if at in given else copies.get(value)
                 for at, value in enumerate(op.operands)
             ]
-            copies[op.result] = emit.value(name_of(op), operands, op.result.type, attributes_of(op))
-        updated = (copies[each.updated] for each in self.accumulators)
-        return list(map(_as_held, updated, held))
+            copies[op.result] = _again(op, operands)
+        return [each.to_memory(copies[each.updated]) for each in self.accumulators]

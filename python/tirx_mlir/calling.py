@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -57,13 +58,18 @@ def _as_python_scalar(argument: Any, parameter: Parameter) -> Any:
 
 def _make_general(address: int, signature: Signature, owner: object) -> Callable[..., Any]:
     """A function that takes whatever TVM-FFI does, and every numpy array and scalar."""
-    import tvm_ffi
 
-    packed = tvm_ffi.Function.__from_extern_c__(address, keep_alive_object=owner)
+    @functools.cache
+    def packed_function() -> Callable[..., Any]:
+        import tvm_ffi
+
+        return tvm_ffi.Function.__from_extern_c__(address, keep_alive_object=owner)
+
     parameters, count = signature.parameters, len(signature.parameters)
     has_scalars = any(parameter.geometry is None for parameter in parameters)
 
     def call(*arguments: Any) -> Any:
+        packed = packed_function()
         if len(arguments) != count:
             return packed(*[None] * len(arguments))
         if has_scalars:

@@ -2,10 +2,11 @@
 
 import ctypes
 import functools
-import importlib
+import importlib.util
 import itertools
 import weakref
 from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 
 import llvmlite.binding as llvm
 
@@ -32,8 +33,15 @@ def _engine(_generation: int) -> llvm.LLJIT:
 
 @functools.cache
 def _process() -> ctypes.CDLL:
-    """This process's symbols, with those of TVM-FFI among them."""
-    importlib.import_module("tvm_ffi")
+    """This process's symbols, with those of TVM-FFI among them.
+
+    Only its library is loaded. Its Python package imports `ml_dtypes` and PyTorch, which take
+    longer than a small program takes to compile, and calls on numpy arrays do not need it.
+    """
+    if (package := importlib.util.find_spec("tvm_ffi")) is None:
+        raise ModuleNotFoundError("running compiled code needs apache-tvm-ffi", name="tvm_ffi")
+    (library,) = Path(str(package.origin)).parent.glob("lib/libtvm_ffi.*")
+    ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
     return ctypes.CDLL(None)
 
 

@@ -18,10 +18,14 @@ _new_builtin = ctypes.PYFUNCTYPE(
 
 
 @functools.cache
-def _replay_function() -> object:
+def _replay_function() -> Callable[..., object]:
     import tvm_ffi
 
     return tvm_ffi.Function.__from_extern_c__(jit.runtime_address(names.REPLAY_OUTCOME))
+
+
+def _replay(*outcome: int) -> object:
+    return _replay_function()(*outcome)
 
 
 @functools.cache
@@ -53,7 +57,7 @@ def _plan(address: int, signature: Signature, general: object) -> bytes:
 
     objects = {
         Plan.GENERAL_CALL: general,
-        Plan.REPLAY: _replay_function(),
+        Plan.REPLAY: _replay,
         Plan.NONE: None,
         Plan.TRUE: True,
         Plan.BOOL_TYPE: bool,

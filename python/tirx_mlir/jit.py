@@ -14,7 +14,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
 from tirx_lowering.codegen import machine, objects, targets
-from tirx_lowering.runtime.parts import PARTS, parts_defining
+from tirx_lowering.runtime.parts import parts_defining, routines_of
 from tirx_mlir import cache
 
 _LIBRARIES_PER_ENGINE = 16
@@ -60,7 +60,7 @@ def _link(code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> _L
 @functools.cache
 def _runtime_symbols(part: str) -> dict[str, int]:
     """One copy of each part serves every library, so that they share one thread pool."""
-    names = [routine.symbol for routine in PARTS[part]]
+    names = [routine.symbol for routine in routines_of(part)]
     host = targets.host().machine
     # LLVM's optimising back end would take six times as long, to save 60 ns of a call.
     code = cache.remembered((part, repr(host)), lambda: objects.runtime_object(part, host, 0))

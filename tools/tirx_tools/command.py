@@ -17,6 +17,7 @@ from tirx_dialect.errors import CompileError
 from tirx_mlir.diagnostics import read_diagnostics
 
 STANDARD_STREAM = "-"
+_LOCATED = re.compile(r".*:\d+:\d+: error: ")
 
 
 class _ShowVersion(argparse.Action):
@@ -100,7 +101,7 @@ class Parser(argparse.ArgumentParser):
 
 def describe(error: Exception, tool: str) -> str:
     """A failure as a diagnostic."""
-    if isinstance(error, CompileError):
+    if isinstance(error, CompileError) or _LOCATED.match(str(error)):
         return str(error)
     if isinstance(error, OSError) and error.filename:
         message = f"{error.filename}: {error.strerror}"

@@ -3,6 +3,7 @@
 tirx-run matmul.py n=512                  time it on random data, with the size n set
 tirx-run matmul.py a.npy b.npy -o out     save each written tensor as out/NAME.npy
 tirx-run norm.mlir X=x.npy eps=1e-5       print each written tensor
+tirx-run scan.py --sanitize               look for races and other faults, on random data
 """
 
 import argparse
@@ -32,6 +33,7 @@ def _parser() -> command.Parser:
     parser.add_argument("--function", default="main", help="the entry to call (default: main)")
     parser.add_argument("--time", action="store_true", help="time it, even on files")
     parser.add_argument("--seed", type=int, default=0, help="for the random data (default: 0)")
+    parser.add_switch("--sanitize", "stop at the first access out of bounds, race or the like")
     parser.add_compiler_flags()
     habits.add_pass_flags(parser)
     return parser
@@ -39,7 +41,7 @@ def _parser() -> command.Parser:
 
 def _run(flags: argparse.Namespace, source: object) -> None:
     with habits.pass_control(flags), command.prints_on_stderr():
-        library = tirx_mlir.compile(source, flags.target)
+        library = tirx_mlir.compile(source, flags.target, sanitize=flags.sanitize)
     if flags.function not in library:
         choices = ", ".join(library)
         raise ValueError(f"no function '{flags.function}'; give --function one of {choices}")
@@ -54,7 +56,9 @@ def _run(flags: argparse.Namespace, source: object) -> None:
             command.write_output(flags.output / f"{name}.npy", arrays.as_npy(array))
         elif not arguments.is_random:
             print(f"{name} = {array}")
-    if flags.time or (arguments.is_random and not flags.output):
+    if flags.sanitize:
+        print(f"{_NAME}: the sanitizer found no fault", file=sys.stderr)
+    if flags.time or (arguments.is_random and not flags.output and not flags.sanitize):
         taken = timing.measure(lambda: function(*arguments.values))
         best, median = map(timing.duration_text, (taken.best, taken.median))
         print(signature, *(f"{name}={size}" for name, size in arguments.sizes.items()))
@@ -71,4 +75,6 @@ def main() -> None:
         # Nothing checks a kernel's indices or divisors, so unsuitable data can kill its process.
         if death := command.run_in_child(_NAME, lambda: _run(flags, module)):
             cause = "its arguments may have led it out of bounds or to a division by zero"
-            raise RuntimeError(f"the kernel died ({signal.strsignal(death)}); {cause}")
+            raise RuntimeError(
+                f"the kernel died ({signal.strsignal(death)}); {cause}; try --sanitize"
+            )

@@ -25,7 +25,7 @@ from tirx_lowering.cpu.interleaving import HAS_SCALAR_COPIES
 from tirx_lowering.llvm.legality import refuse_ops
 from tirx_lowering.llvm.linkage import INTRINSIC_PREFIX
 from tirx_lowering.runtime import names
-from tirx_lowering.runtime.parts import HOT_PARTS, build_part, parts_defining
+from tirx_lowering.runtime.parts import SANITIZER, build_part, parts_defining
 
 _STAND_IN = re.escape(f"@{INTRINSIC_PREFIX}")
 # LLVM's parser itself declares, checks and mangles an intrinsic that has no declaration.
@@ -119,12 +119,12 @@ def runtime_text(part: str, triple: str) -> str:
 
 @functools.cache
 def runtime_object(part: str, target: Machine, opt_level: int = 1) -> bytes:
-    """A part of the runtime. Unless it is hot, it runs on any CPU of the target's architecture."""
+    """A part of the runtime. All but the sanitizer's run on any CPU of the architecture."""
     triple = target.triple
-    machine = target if part in HOT_PARTS else Machine(triple, "")
+    machine = target if part == SANITIZER else Machine(triple, "")
     with in_context():
         module = machines.parse(runtime_text(part, triple), machine)
-        if part in HOT_PARTS:
+        if part == SANITIZER:
             machines.optimise(module, machine, opt_level := 2)
         else:
             machines.tidy(module, machine)

@@ -8,23 +8,15 @@ from tirx_lowering.runtime import (
     cuda_driver,
     cuda_launch,
     errors,
+    names,
     packed,
     pool,
     python_entry,
     workspace,
 )
-from tirx_lowering.runtime.sanitizer import (
-    accesses,
-    lifetime,
-    plain_accesses,
-    regions,
-    reports,
-    shadow,
-    threads,
-)
 from tirx_lowering.runtime.words import Routine, RuntimeModule
 
-PARTS: dict[str, tuple[Routine, ...]] = {
+_PARTS: dict[str, tuple[Routine, ...]] = {
     "entry": (arguments.check_arguments, arguments.box_uint64, errors.raise_formatted),
     "workspace": (workspace.allocate, workspace.release),
     "pool": (pool.run_loop, pool.run_team, pool.team_size, pool.team_barrier),
@@ -34,22 +26,25 @@ PARTS: dict[str, tuple[Routine, ...]] = {
         *(cuda_launch.launch, cuda_launch.allocate, cuda_launch.release),
     ),
     "python": (python_entry.call_from_python, python_entry.replay_outcome),
-    "sanitizer": (
-        *(lifetime.begin, lifetime.end, shadow.track, shadow.renew, shadow.forget, reports.report),
-        *(regions.enter, regions.start_unit, regions.team_barrier, regions.leave),
-        *(threads.arrive, threads.depart, threads.excuse, threads.sync_warp),
-        *(accesses.access, *plain_accesses.ROUTINES),
-    ),
 }
-HOT_PARTS = ("sanitizer",)
-"""Those that run for every access, and so repay LLVM's whole optimiser."""
+SANITIZER = "sanitizer"
+"""The part that runs for every access, and so repays LLVM's whole optimiser."""
+
+
+def routines_of(part: str) -> tuple[Routine, ...]:
+    if part != SANITIZER:
+        return _PARTS[part]
+    from tirx_lowering.runtime.sanitizer import ROUTINES  # Few processes need it.
+
+    return ROUTINES
 
 
 def parts_defining(symbols: Iterable[str]) -> list[str]:
     wanted = set(symbols)
-    return [part for part, held in PARTS.items() if any(each.symbol in wanted for each in held)]
+    parts = [part for part, held in _PARTS.items() if any(each.symbol in wanted for each in held)]
+    return parts + [SANITIZER] * any(symbol.startswith(names.SANITIZER) for symbol in wanted)
 
 
 def build_part(part: str, triple: str) -> ir.Module:
     """One part as an llvm-dialect module. Only `python` needs more than libc and TVM-FFI."""
-    return RuntimeModule(triple, PARTS[part]).module
+    return RuntimeModule(triple, routines_of(part)).module

@@ -14,7 +14,6 @@ from tirx_lowering.core.pointers import string_address
 from tirx_lowering.cpu.blocks import THREADS
 from tirx_lowering.cpu.thread_widening import ThreadWidener, _is_worth_widening
 from tirx_lowering.cpu.widening import Lanes
-from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 from tirx_lowering.runtime.names import SANITIZER
 from tirx_lowering.runtime.sanitizer import reports
@@ -169,13 +168,7 @@ def _lower_function(function: ir.OpView, lower: Callable[[Probe, _Group], None])
         call.erase()
 
 
-@register_pass("tirx-lower-probes")
 def lower_probes(module: ir.OpView) -> None:
-    """Turn the sanitizer's probes into runtime calls, and make parallel loops and teams serial.
-
-    The runtime is told of each call, tracked tensor, parallel region and iteration. GPU threads are
-    widened as by `tirx-vectorize-threads`, with one call for all the lanes of a probe.
-    """
     for launch in find(module, "gpu.launch"):
         raise CompileError.at(launch.location, "run tirx-gpu-to-cpu first")
     table, sites, placeholders = symbols.Symbols(module), _Sites(), []

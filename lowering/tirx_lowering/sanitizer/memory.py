@@ -8,9 +8,8 @@ from tirx_dialect import emit, types
 from tirx_dialect.analysis.memory import ALLOCATIONS
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import find, is_used, name_of
+from tirx_dialect.traversal import enclosing, find, is_used, name_of
 from tirx_lowering.addressing import Number, add
-from tirx_lowering.registry import register_pass
 from tirx_lowering.runtime.sanitizer.session import Touch
 from tirx_lowering.sanitizer.accesses import MemoryAccess, Run, accesses_in, name_for
 from tirx_lowering.sanitizer.origins import (
@@ -45,9 +44,10 @@ class _WrittenFlags:
 
     def __init__(self, root: ir.Value, granule: int) -> None:
         self._granule, byte = granule, types.integer(8)
+        # A kernel's tensors have sizes that the host knows.
+        with ir.InsertionPoint(enclosing(root.owner, "gpu.launch")), root.owner.location:
+            count = self._count(byte_range(root)[1])
         with ir.InsertionPoint.after(root.owner), root.owner.location:
-            size = byte_range(root)[1]
-            count = self._count(size)
             known = [count if isinstance(count, int) else None]
             dynamic = [] if isinstance(count, int) else [count]
             self._flags = emit.value(
@@ -186,11 +186,5 @@ class _Instrumenter:
         self._prober.fault_if(is_outside, subject + ", which ends at byte " + Phrase.number(high))
 
 
-@register_pass("tirx-probe-memory")
 def probe_memory(module: ir.OpView) -> None:
-    """Add the sanitizer's probes for races, unwritten reads, and views that leave their tensor.
-
-    A GPU thread's own tensors get flags beside them, and other memory is shadowed by the runtime.
-    A tensor that a kernel or parallel loop only reads is not watched for races there.
-    """
     _Instrumenter(module).run()

@@ -10,7 +10,6 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import find, name_of, producer
 from tirx_lowering.addressing import Number, add, as_number
 from tirx_lowering.cpu.widening import DIVISIONS
-from tirx_lowering.registry import register_pass
 from tirx_lowering.sanitizer.accesses import MemoryAccess, accesses_in, name_for
 from tirx_lowering.sanitizer.origins import placement_of
 from tirx_lowering.sanitizer.probes import WATCHED, Phrase, Prober
@@ -78,13 +77,7 @@ def _check_division(op: ir.OpView, prober: Prober, ranges: RangeAnalysis) -> Non
         op.operands[1] = emit.select(condition, 1, op.operands[1])
 
 
-@register_pass("tirx-probe-operations")
 def probe_operations(module: ir.OpView) -> None:
-    """Add the sanitizer's probes for indices out of bounds, zero divisors and false assumptions.
-
-    An index is checked against the shape of the tensor or view that it indexes, in each dimension
-    and each active lane. What range analysis proves gets no probe.
-    """
     if _SANITIZED in module.attributes:
         raise CompileError.at(module.location, "the module has already been sanitized")
     module.attributes[_SANITIZED] = emit.attribute(True)

@@ -1,9 +1,7 @@
 """Where the sanitizer stands in `tirx-to-core`."""
 
 from tirx_lowering.registry import REGISTERED, register_pipeline
-from tirx_lowering.sanitizer import lowering, memory, operations, threads
-
-PASS_MODULES = (lowering, memory, operations, threads)
+from tirx_lowering.sanitizer import passes as passes
 
 # The same on every CPU, so that a program's report is too.
 _VECTOR_BITS = 1024
@@ -15,11 +13,11 @@ def sanitized(shared: list[str], for_cpu: list[str]) -> list[str]:
 
     Those that shape and optimise loops are left out.
     """
-    passes = [*shared, *for_cpu[: for_cpu.index("tirx-emulate-ptx") + 1]]
-    passes.insert(passes.index("tirx-lower-layouts"), "tirx-probe-operations")
-    passes.insert(passes.index("tirx-inline-into-kernels"), "tirx-probe-exits")
+    early = [*shared, *for_cpu[: for_cpu.index("tirx-emulate-ptx") + 1]]
+    early.insert(early.index("tirx-lower-layouts"), "tirx-probe-operations")
+    early.insert(early.index("tirx-inline-into-kernels"), "tirx-probe-exits")
     return [
-        *passes,
+        *early,
         "tirx-forward-scalars",
         "tirx-probe-memory",
         "tirx-probe-threads",
@@ -37,5 +35,5 @@ def sanitize(*, fma: bool = True) -> list[str]:
     This is the start of `tirx-to-core{sanitize}`. It leaves serial code in tirx ops, which
     `tirx-to-core` and `compile` take.
     """
-    passes: list[str] = REGISTERED["tirx-to-core"].function(fma=fma, sanitize=True)
-    return passes[: passes.index(_FIRST_AFTERWARDS)]
+    whole: list[str] = REGISTERED["tirx-to-core"].function(fma=fma, sanitize=True)
+    return whole[: whole.index(_FIRST_AFTERWARDS)]

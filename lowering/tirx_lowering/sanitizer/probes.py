@@ -16,8 +16,6 @@ from tirx_lowering.runtime.sanitizer.reports import LAST_INDEX, NUMBER
 SYMBOL = "tirx.probe"
 WATCHED = "tirx.watched"
 """On an allocation of the program's own, as opposed to one that a later pass made."""
-BENIGN_RACES = "tirx.benign_races"
-"""On an allocation that threads write at once by design."""
 
 
 class Kind(enum.StrEnum):

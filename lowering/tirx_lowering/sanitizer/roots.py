@@ -10,10 +10,11 @@ from tirx_dialect.analysis.memory import ALLOCATIONS, UseAnalysis
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import ancestors, enclosing, find, follows, name_of, producer, users
+from tirx_lowering.gpu.collectives import SYNCHRONIZED
 from tirx_lowering.gpu.positions import is_shared
 from tirx_lowering.sanitizer.accesses import MemoryAccess
 from tirx_lowering.sanitizer.origins import root_of
-from tirx_lowering.sanitizer.probes import BENIGN_RACES, WATCHED
+from tirx_lowering.sanitizer.probes import WATCHED
 
 
 class Role(enum.Enum):
@@ -79,7 +80,7 @@ class Roots:
         return Role.UNKNOWN
 
     def _role_of_allocation(self, alloc: ir.OpView) -> Role:
-        if WATCHED not in alloc.attributes or BENIGN_RACES in alloc.attributes:
+        if WATCHED not in alloc.attributes or SYNCHRONIZED in alloc.attributes:
             return Role.SAFE
         in_kernel = enclosing(alloc, "gpu.launch") is not None
         if in_kernel and is_shared(alloc):

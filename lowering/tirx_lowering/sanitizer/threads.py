@@ -6,7 +6,6 @@ from tirx_dialect.ops.control import exit_target
 from tirx_dialect.traversal import ancestors, find
 from tirx_lowering.gpu.limits import PARTIAL_NEST
 from tirx_lowering.gpu.positions import position
-from tirx_lowering.registry import register_pass
 from tirx_lowering.sanitizer.probes import Kind, Prober, is_probe, probes_in
 
 
@@ -14,12 +13,7 @@ def _may_hold_barrier(op: ir.OpView) -> bool:
     return not all(map(is_probe, find(op, "gpu.barrier", "func.call", "llvm.inline_asm")))
 
 
-@register_pass("tirx-probe-exits")
 def probe_exits(module: ir.OpView) -> None:
-    """Add the sanitizer's probes for threads that no barrier waits for.
-
-    Those are the threads that return, and those that skip a nest that is smaller than the block.
-    """
     prober, returns = Prober(module), find(module, "tirx.thread_return")
     for launch in find(module, "gpu.launch"):
         returns += [
@@ -42,12 +36,7 @@ def _thread_number() -> ir.Value:
     return emit.to_word(number)
 
 
-@register_pass("tirx-probe-threads")
 def probe_threads(module: ir.OpView) -> None:
-    """Add the sanitizer's probes for launches, barriers and warp synchronisation.
-
-    Every probe in a kernel also gets its thread's number.
-    """
     prober = Prober(module)
     for launch in find(module, "gpu.launch"):
         with ir.InsertionPoint(launch), launch.location:

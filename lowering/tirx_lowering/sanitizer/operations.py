@@ -7,7 +7,7 @@ from tirx_dialect.analysis.memory import ALLOCATIONS
 from tirx_dialect.analysis.ranges import RangeAnalysis
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
-from tirx_dialect.traversal import find, name_of, producer
+from tirx_dialect.traversal import find, is_used, name_of, producer, users
 from tirx_lowering.addressing import Number, add, as_number
 from tirx_lowering.cpu.widening import DIVISIONS
 from tirx_lowering.sanitizer.accesses import MemoryAccess, accesses_in, name_for
@@ -77,10 +77,22 @@ def _check_division(op: ir.OpView, prober: Prober, ranges: RangeAnalysis) -> Non
         op.operands[1] = emit.select(condition, 1, op.operands[1])
 
 
+def _locate_reads(alloc: ir.OpView) -> None:
+    """TVM gives each read of a mutable scalar the place of its declaration; take its user's."""
+    for load in users(alloc.result):
+        user = load
+        while user.location == alloc.location and len(user.results) and is_used(user.results[0]):
+            user = users(user.results[0])[0]
+        load.location = user.location
+
+
 def probe_operations(module: ir.OpView) -> None:
     if _SANITIZED in module.attributes:
         raise CompileError.at(module.location, "the module has already been sanitized")
     module.attributes[_SANITIZED] = emit.attribute(True)
+    for alloc in find(module, *ALLOCATIONS):
+        alloc.attributes[WATCHED] = emit.attribute(True)
+        _locate_reads(alloc)
     prober, ranges = Prober(module), RangeAnalysis()
     divisions = find(module, *DIVISIONS)
     for access in map(MemoryAccess.as_indexed, accesses_in(module)):
@@ -95,5 +107,3 @@ def probe_operations(module: ir.OpView) -> None:
             subject = Phrase("the condition of this assume is false")
             prober.fault_if(emit.negate(op.operands[0]), subject, survivable=True)
         op.erase()
-    for alloc in find(module, *ALLOCATIONS):
-        alloc.attributes[WATCHED] = emit.attribute(True)

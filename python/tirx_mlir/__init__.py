@@ -7,6 +7,7 @@ from tirx_dialect.errors import CompileError
 from tirx_mlir import passes
 from tirx_mlir.analysis import check_pure, check_well_formed, is_pure, is_well_formed
 from tirx_mlir.passes import PassContext, register_pass, run_passes
+from tirx_mlir.relax import compile_relax
 from tirx_mlir.sources import from_tvm, load, parse
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ __all__ = [
     "check_pure",
     "check_well_formed",
     "compile",
+    "compile_relax",
     "from_tvm",
     "is_pure",
     "is_well_formed",

@@ -1,7 +1,7 @@
 """A compiled program: calling it, and exporting it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,29 +20,29 @@ class Library(Mapping[str, Callable[..., Any]]):
 
     def __init__(self, compiled: Compiled, target: Target) -> None:
         self.signatures = compiled.signatures
-        self._compiled, self._target = compiled, target
+        self.compiled, self.target = compiled, target
         self._functions: dict[str, Callable[..., Any]] = {}
 
     @property
     def ptx(self) -> str:
         """The PTX of the CUDA kernels; empty if there are none."""
-        return self._compiled.ptx
+        return self.compiled.ptx
 
     @property
     def cubin(self) -> bytes:
         """The machine code of the CUDA kernels; empty if there are none."""
-        return self._compiled.cubin
+        return self.compiled.cubin
+
+    def load_code(self) -> jit.LoadedCode:
+        """A fresh copy of the code in this process, with the address of each entry point."""
+        self.target.check_runs_here()
+        symbols = [ffi.ENTRY_PREFIX + name for name in self]
+        return jit.LoadedCode(self.compiled.code, self.compiled.undefined, symbols)
 
     def _load(self) -> dict[str, Callable[..., Any]]:
-        if missing := self._target.missing_here:
-            raise RuntimeError(
-                f"code for '{self._target.name}' cannot run on this CPU, "
-                f"which lacks {', '.join(missing)}"
-            )
-        symbols = {name: ffi.ENTRY_PREFIX + name for name in self}
-        loaded = jit.LoadedCode(self._compiled.code, self._compiled.undefined, symbols.values())
+        loaded = self.load_code()
         return {
-            name: make_callable(loaded.addresses[symbols[name]], signature, owner=loaded)
+            name: make_callable(loaded.addresses[ffi.ENTRY_PREFIX + name], signature, owner=loaded)
             for name, signature in self.signatures.items()
         }
 
@@ -69,15 +69,18 @@ class Library(Mapping[str, Callable[..., Any]]):
 
     def __repr__(self) -> str:
         listed = "; ".join(dict.fromkeys(map(str, self.signatures.values())))
-        return f"<Library for {self._target.name}: {listed}>"
+        return f"<Library for {self.target.name}: {listed}>"
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write a shared library for `tvm_ffi.load_module`, which needs no compiler to run."""
-        machine = self._target.machine
-        runtime = [
-            objects.runtime_object(part, machine)
-            for part in parts_defining(self._compiled.undefined)
-        ]
+        files, triple = object_files([self]), self.target.machine.triple
         # A child forked meanwhile would hold the linker's pipes open, and keep us waiting.
         with in_context():
-            objects.link_shared_library([self._compiled.code, *runtime], machine.triple, Path(path))
+            objects.link_shared_library(files, triple, Path(path))
+
+
+def object_files(libraries: Sequence[Library]) -> list[bytes]:
+    """The code of libraries for one machine, and one copy of the runtime that they call."""
+    parts = parts_defining([name for each in libraries for name in each.compiled.undefined])
+    runtime = [objects.runtime_object(part, libraries[0].target.machine) for part in parts]
+    return [*(each.compiled.code for each in libraries), *runtime]

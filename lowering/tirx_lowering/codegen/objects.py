@@ -145,20 +145,15 @@ def with_runtime(module: ir.OpView, text: str, machine: Machine) -> str:
         return str(linked)
 
 
+def linker_flags(triple: str) -> list[str]:
+    if "apple" in triple:
+        return ["-undefined", "dynamic_lookup"]
+    # Pool threads sleep inside the library's code, so it must never be unloaded.
+    return ["-Wl,-z,nodelete", "-Wl,-z,noexecstack", "-Wl,-Bsymbolic", "-lm", "-ldl", "-pthread"]
+
+
 def link_shared_library(objects: Sequence[bytes], triple: str, path: Path) -> None:
     """Link with the C compiler that `CC` names. A failure leaves any old file at `path` whole."""
-    if "apple" in triple:
-        flags = ["-undefined", "dynamic_lookup"]
-    else:
-        # Pool threads sleep inside the library's code, so it must never be unloaded.
-        flags = [
-            "-Wl,-z,nodelete",
-            "-Wl,-z,noexecstack",
-            "-Wl,-Bsymbolic",
-            "-lm",
-            "-ldl",
-            "-pthread",
-        ]
     cross_advice = f" (set CC to a C compiler for {triple})"
     compiler = shlex.split(os.environ.get("CC") or "cc")
     parent = path.parent.resolve(strict=True)
@@ -167,7 +162,14 @@ def link_shared_library(objects: Sequence[bytes], triple: str, path: Path) -> No
         for file, content in zip(inputs, objects, strict=True):
             file.write_bytes(content)
         output = Path(folder, "library")
-        command = [*compiler, "-shared", "-o", str(output), *map(str, inputs), *flags]
+        command = [
+            *compiler,
+            "-shared",
+            "-o",
+            str(output),
+            *map(str, inputs),
+            *linker_flags(triple),
+        ]
         try:
             done = subprocess.run(command, capture_output=True, errors="replace", check=False)
         except FileNotFoundError:

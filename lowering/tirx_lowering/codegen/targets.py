@@ -64,6 +64,12 @@ class Target:
             return [self.machine.triple.partition("-")[0]]
         return sorted(filter(_COMPUTE_FEATURE.match, self.features - here.features))
 
+    def check_runs_here(self) -> None:
+        if missing := self.missing_here:
+            raise RuntimeError(
+                f"code for '{self.name}' cannot run on this CPU, which lacks {', '.join(missing)}"
+            )
+
 
 def _host_features() -> dict[str, bool]:
     try:

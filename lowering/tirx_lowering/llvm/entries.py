@@ -18,6 +18,8 @@ from tirx_lowering.runtime import names
 from tirx_lowering.runtime.argument_table import ArgumentTable, Found
 from tirx_lowering.signature import Parameter, Signature, result_dtype
 
+NO_DEFAULT_ENTRY = "tirx.no_default_entry"
+"""On a module that is linked with others, where only one could have a `main`."""
 OPTIONAL_RESULT = "tirx.optional_result"
 """On a function whose second result, an i1, says whether the first one is to be returned."""
 
@@ -31,7 +33,7 @@ def entry_functions(module: ir.OpView) -> dict[str, ir.OpView]:
         if not name or "\0" in name or entries.setdefault(name, function) != function:
             raise CompileError.at(function.location, f"{name!r} cannot name this entry function")
     marked = [function for function in public if "tirx.is_entry_func" in function.attributes]
-    if len(default := marked or public) == 1:
+    if len(default := marked or public) == 1 and NO_DEFAULT_ENTRY not in module.attributes:
         entries.setdefault("main", default[0])
     return entries
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
@@ -25,7 +25,8 @@ from tirx_mlir.importer.reader import MAX_EXPRESSION_DEPTH, Reader
 from tirx_mlir.importer.statements import always_returns
 from tirx_mlir.importer.variables import Definition, Variables
 
-PROGRAM_KINDS = ("tirx.Function", "tirx.PrimFunc", "ir.IRModule")
+FUNCTION_KINDS = ("tirx.Function", "tirx.PrimFunc")
+PROGRAM_KINDS = (*FUNCTION_KINDS, "ir.IRModule")
 FLAGS = ("tirx.noalias", "tirx.is_entry_func")
 _FRAMES_PER_NODE = 8
 
@@ -75,16 +76,22 @@ class ProgramReader:
         return name in self._nodes and self._nodes[name].body is not None
 
     def callee(self, name: str) -> tuple[ir.OpView, Node] | None:
-        if (node := self._nodes.get(name)) is None:
+        if name not in self._nodes:
             return None
+        node = self._function(name)
         if name not in self._private:
             self._private[name] = self._declare(name, node, symbol=None)
         return self._private[name], node
 
-    def read(self, entries: dict[str, str]) -> None:
+    def _function(self, name: str) -> Node:
+        if kind(self._nodes[name]) == "tirx.PrimFunc":
+            self._nodes[name] = vocabulary.function(self._nodes[name])
+        return self._nodes[name]
+
+    def read(self, entries: dict[str, str], *, only_called: bool = False) -> None:
         for name, symbol in entries.items():
-            self._declare(name, self._nodes[name], symbol)
-        for name in self._nodes:
+            self._declare(name, self._function(name), symbol)
+        for name in () if only_called else list(self._nodes):
             if name not in entries:
                 self.callee(name)
         while self._unread:
@@ -156,11 +163,11 @@ def import_program(
         named = {str(name.name_hint): node for name, node in program.functions.items()}
         functions = dict(sorted(named.items()))
     for name, node in functions.items():
-        if kind(node) == "tirx.PrimFunc":
-            with deep_recursion():
-                functions[name] = vocabulary.function(node)
-        elif kind(node) != "tirx.Function":
-            raise UnsupportedError.at(None, f"'{name}' is a {kind(node)}, not a TIRx function")
+        if kind(node) not in FUNCTION_KINDS:
+            advice = "; compile a model with compile_relax" * kind(node).startswith("relax.")
+            raise UnsupportedError.at(
+                None, f"'{name}' is a {kind(node)}, not a TIRx function{advice}"
+            )
     defined = {name: node for name, node in functions.items() if node.body is not None}
     entries = {name: symbol for name, node in defined.items() if (symbol := _global_symbol(node))}
     if not entries and len(defined) == 1:
@@ -168,4 +175,13 @@ def import_program(
     module = ir.Module.create()
     with deep_recursion():
         reading(module.operation.opview, functions, strict).read(entries)
+    return module
+
+
+def import_kernel(functions: Mapping[str, Node], name: str, symbol: str) -> ir.Module:
+    """One of a model's functions as the only entry, with those that it calls."""
+    module = ir.Module.create()
+    with deep_recursion():
+        program = ProgramReader(module.operation.opview, dict(functions), strict=False)
+        program.read({name: symbol}, only_called=True)
     return module

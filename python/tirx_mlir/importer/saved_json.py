@@ -46,7 +46,7 @@ def _decode(type_key: str, data: Any, earlier: dict[int, Node]) -> Node:
     node = made(type_key)
     for field, held in data.items():
         name = "dict" if field == "__dict__" else field
-        vars(node)[name] = earlier[held] if _is_reference(type_key, field, held) else held
+        node.__dict__[name] = earlier[held] if _is_reference(type_key, field, held) else held
     return node
 
 

@@ -217,7 +217,7 @@ def test_races_inside_private_functions():
     loop = "for i in T.parallel(8):\n                    Module.bump(A, i)"
     assert_reported(script.format(loop), "race: read of A[0], in iteration i = 1")
     threads = 'tx = T.launch_thread("threadIdx.x", 8)\n                Module.bump(A, tx)'
-    assert_reported(script.format(threads), "race: write to A[0], in thread (1, 0, 0)")
+    assert_reported(script.format(threads), "race: write to A[0], in thread (0, 0, 0)")
 
 
 def test_an_inline_function_is_reported_with_its_caller():

@@ -49,5 +49,5 @@ def assert_reported(script, message, *given):
             library["main"](*arguments_for(library, given))
         reports.add(str(raised.value))
     (report,) = reports
-    assert message in re.sub(r"\n\S+ note: ", "; ", report)
+    assert message in re.sub(r"\n\S+ note: ", "; ", report), report
     assert set(map(int, re.findall(r"written\.py:(\d+):", report))) == marked, report

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Generic, TypeVar
 
 from tirx_mlir.importer.nodes import kind
-from tirx_mlir.importer.reader import Program, Reader
+from tirx_mlir.importer.reader import Item, Program, Reader
 from tirx_mlir.importer.variables import Variables
 from tirx_mlir.script.expressions import Expr, Var
 from tirx_mlir.script.nodes import Node, error, statement
@@ -24,6 +24,14 @@ class Body(Node, kind="ir.SeqStmt"):
         super().__init__(run=run)
         self.returns = False
         """Whether every path through them returned."""
+
+
+class Procedure(Expr):
+    """An expression that takes statements to compute."""
+
+    def run(self) -> Expr:
+        """Emit the statements, and give what then holds the value."""
+        raise NotImplementedError
 
 
 class Launches(Node, kind="ir.SeqStmt"):
@@ -71,6 +79,12 @@ class Builder(Reader):
         with self.closing_frames():
             node.run()
         node.returns, self.has_returned = self.has_returned, before
+
+    def item(self, node: Node) -> Item:
+        if not isinstance(node, Procedure):
+            return super().item(node)
+        with self.region():
+            return super().item(node.run())
 
     @contextlib.contextmanager
     def closing_frames(self) -> Iterator[None]:

@@ -17,6 +17,7 @@ from tirx_mlir.script.expressions import (
     variable,
 )
 from tirx_mlir.script.nodes import Node, error, running
+from tirx_mlir.script.reductions import IterVar
 from tirx_mlir.script.source_text import Definition
 from tirx_mlir.script.statements import LetAnnotation, Loops
 from tirx_mlir.script.tensors import Element, TensorVar
@@ -259,6 +260,8 @@ class Interpreter:
         loops = evaluation.evaluate(node, self._definition.file, namespace)
         if isinstance(loops, range):
             return statements.serial(loops.start, loops.stop, loops.step)
+        if isinstance(loops, IterVar):
+            return Loops([loops.loop()])
         if not isinstance(loops, Loops):
             raise error("a loop runs over range(...), T.serial, T.grid or the like")
         return loops

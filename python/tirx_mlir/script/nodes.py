@@ -125,7 +125,7 @@ def error(message: str) -> CompileError:
 
 
 @contextlib.contextmanager
-def running(span: Span, call_site: Node | None) -> Iterator[None]:
+def running(span: Node, call_site: Node | None) -> Iterator[None]:
     """Run one statement of a script, and report any exception at its place there."""
     frame = sys._getframe(2)  # Past contextlib's.
     current = _Running(frame, called_from(span, call_site), call_site)

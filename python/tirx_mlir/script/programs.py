@@ -2,10 +2,8 @@
 
 import functools
 import inspect
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from types import FrameType, FunctionType
-from typing import Any, overload
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from tirx_dialect import emit, symbols
 from tirx_dialect.bindings import ir
@@ -15,14 +13,11 @@ from tirx_dialect.traversal import body_of
 from tirx_mlir.importer.program import ProgramReader, function_attributes, import_program
 from tirx_mlir.importer.reader import Reader
 from tirx_mlir.script.building import Body, Builder, Launches, current
-from tirx_mlir.script.evaluation import Namespace
+from tirx_mlir.script.expressions import Var
 from tirx_mlir.script.highlighting import as_html
-from tirx_mlir.script.interpreter import Interpreter
-from tirx_mlir.script.macros import closure_of, picked
 from tirx_mlir.script.nodes import Node, error
 from tirx_mlir.script.operators import call
-from tirx_mlir.script.signatures import Signature, read_signature
-from tirx_mlir.script.source_text import definition_of
+from tirx_mlir.script.signatures import Signature
 from tirx_mlir.sources import from_tvm
 
 _CUDA_DEVICE = 2
@@ -117,53 +112,33 @@ class Program(Node):
         print(self)
 
 
-class Captured:
-    """A Python function's `def`, and the values that its names had when it was decorated."""
-
-    def __init__(self, python: FunctionType, frame: FrameType) -> None:
-        self.definition, self.doc = definition_of(python, frame), python.__doc__
-        frames = [frame.f_back, frame] if _is_class_body(frame) else [frame]
-        around, names = [each.f_locals for each in frames if each], self.definition.names
-        self.for_annotations = picked(names, python.__globals__, *around)
-        self.for_body = picked(names, *around, python.__globals__, closure_of(python))
-
-
 class Function(Program, kind="tirx.Function"):
     """A script function. Calling it compiles it, once for the CPU and once for CUDA tensors."""
 
     def __init__(
-        self, captured: Captured, *, private: bool, fixed: Mapping[str, object] | None = None
+        self,
+        name: str,
+        place: Node | None,
+        signature: Callable[[], Signature],
+        run: Callable[["Function"], None],
+        *,
+        private: bool = False,
     ) -> None:
-        definition = captured.definition
-        super().__init__(loc=definition.span(definition.node), body=Body(self._run))
-        self.__name__, self.__doc__ = definition.node.name, captured.doc
-        self.attrs: dict[str, object] = {} if private else {"global_symbol": self.__name__}
+        super().__init__(__name__=name, loc=place, body=Body(lambda: run(self)))
+        self.attrs: dict[str, object] = {} if private else {"global_symbol": name}
         self.kernels: list[Launches] | None = None
-        self.siblings: Namespace = {self.__name__: self}
-        self._captured, self._fixed = captured, dict(fixed or {})
+        self.siblings: dict[str, object] = {name: self}
+        """What the body sees of its module."""
+        self.signature = functools.cache(signature)
         self._compiled: dict[bool, Callable[..., Any]] = {}
 
-    @functools.cached_property
-    def signature(self) -> Signature:
-        return read_signature(
-            self._captured.definition, self._captured.for_annotations, self._fixed
-        )
-
     @property
-    def params(self) -> list[Any]:
-        return self.signature.parameters
+    def params(self) -> list[Var]:
+        return self.signature().parameters
 
     @property
     def ret_type(self) -> Node:
-        return self.signature.result
-
-    def _run(self) -> None:
-        interpreter = Interpreter(
-            self._captured.definition, self._captured.for_body | self.siblings
-        )
-        for name, value in self.signature.names.items():
-            interpreter.give_name(name, value, is_mutable=True)
-        interpreter.run()
+        return self.signature().result
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         if named:
@@ -187,10 +162,6 @@ def _is_on_cuda(arguments: tuple[Any, ...]) -> bool:
         if (device := getattr(argument, "__dlpack_device__", None)) is not None:
             return bool(device()[0] == _CUDA_DEVICE)
     return False
-
-
-def _is_class_body(frame: FrameType) -> bool:
-    return not frame.f_code.co_flags & inspect.CO_OPTIMIZED and "__qualname__" in frame.f_locals
 
 
 class Module(Program, kind="ir.IRModule"):
@@ -219,55 +190,3 @@ class Module(Program, kind="ir.IRModule"):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._functions)
-
-
-@overload
-def function(python: Callable[..., Any], /) -> Function: ...
-
-
-@overload
-def function(
-    *, private: bool = False, check_well_formed: bool = True, persistent: bool = False
-) -> Callable[[Callable[..., Any]], Function]: ...
-
-
-def function(
-    python: Any = None,
-    /,
-    *,
-    private: bool = False,
-    check_well_formed: bool = True,
-    persistent: bool = False,
-) -> Any:
-    """Turn a Python function into a kernel. A `private` one can be called only within its module.
-
-    Its IR is built at once, or else, without `check_well_formed`, at its first use.
-    """
-    frame = sys._getframe(1)
-
-    def decorate(python: FunctionType) -> Function:
-        made = Function(Captured(python, frame), private=private)
-        made.attrs |= {"tirx.persistent_kernel": True} if persistent else {}
-        if check_well_formed and not _is_class_body(frame):
-            made.build()
-        return made
-
-    return decorate if python is None else decorate(python)
-
-
-@overload
-def ir_module(holder: type, /) -> Module: ...
-
-
-@overload
-def ir_module(*, check_well_formed: bool = True) -> Callable[[type], Module]: ...
-
-
-def ir_module(holder: type | None = None, /, *, check_well_formed: bool = True) -> Any:
-    """Turn a class of `T.function`s into a module."""
-    if holder is None:
-        return functools.partial(ir_module, check_well_formed=check_well_formed)
-    made = Module(holder)
-    if check_well_formed:
-        made.build()
-    return made

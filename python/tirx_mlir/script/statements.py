@@ -44,15 +44,15 @@ class Loops(Frame[Any]):
     @contextlib.contextmanager
     def _nested(self) -> Iterator[Any]:
         with contextlib.ExitStack() as nest:
-            for loop in self.loops:
-                nest.enter_context(builder().opened(loop, open_loop))
-            yield _one_or_all([loop.var for loop in self.loops])
+            for each in self.loops:
+                nest.enter_context(builder().opened(each, open_loop))
+            yield _one_or_all([each.var for each in self.loops])
 
     def __iter__(self) -> Iterator[Any]:
         raise error("only a `for` statement of a T.function or a T.inline can run this loop")
 
 
-def _loop(
+def loop(
     kind: str, bounds: Sequence[Operand], dtype: object = None, annotations: Attributes = None
 ) -> Node:
     begin, end, step = map(as_expr, bounds)
@@ -95,7 +95,7 @@ class LoopKind:
             hint = {"tirx.pragma_unroll": unroll} if unroll else {"tirx.disable_unroll": True}
             annotations = {**(annotations or {}), **hint}
         bounds = start, stop, 1 if step is None else step
-        return Loops([_loop(self._kind, bounds, dtype, annotations)])
+        return Loops([loop(self._kind, bounds, dtype, annotations)])
 
 
 serial = LoopKind("serial")

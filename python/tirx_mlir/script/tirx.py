@@ -4,22 +4,23 @@ import typing as _typing
 
 from tirx_lowering.registry import suggestion as _suggestion
 from tirx_mlir.importer.refusals import reason_for_refusing as _reason_for_refusing
+from tirx_mlir.script import computations as _computations
 from tirx_mlir.script import cuda as cuda
+from tirx_mlir.script import decorators as _decorators
 from tirx_mlir.script import expressions as _expressions
 from tirx_mlir.script import foreign as _foreign
 from tirx_mlir.script import layouts as _layouts
 from tirx_mlir.script import macros as _macros
 from tirx_mlir.script import operators as _operators
-from tirx_mlir.script import programs as _programs
-from tirx_mlir.script import specializing as _specializing
+from tirx_mlir.script import reductions as _reductions
 from tirx_mlir.script import statements as _statements
 from tirx_mlir.script import tensors as _tensors
 from tirx_mlir.script.operators import Operator as _Operator
 
 # Definitions
-function = _programs.function
-ir_module = _programs.ir_module
-jit = _specializing.jit
+function = _decorators.function
+ir_module = _decorators.ir_module
+jit = _decorators.jit
 inline = _macros.MacroDecorator(is_inline=True)
 macro = _macros.MacroDecorator(is_inline=False)
 constexpr = _statements.constexpr
@@ -93,8 +94,7 @@ reinterpret = _Operator("tirx.reinterpret", "x", None)
 undef = _Operator("tirx.undef", "", "int32")
 
 # Arithmetic with promotion and folding
-min = _operators.promoting("Min")
-max = _operators.promoting("Max")
+min, max = _reductions.minimum, _reductions.maximum
 div = truncdiv = _operators.promoting("Div")
 truncmod = _operators.promoting("Mod")
 floordiv = indexdiv = _operators.promoting("FloorDiv")
@@ -227,6 +227,17 @@ return_ = _statements.return_
 break_ = _statements.break_
 continue_ = _statements.continue_
 cpu_parallel_barrier = _Operator("tirx.cpu_parallel_barrier")
+
+# Tensors defined by a formula
+IterVar = _reductions.IterVar
+reduce_axis = _reductions.reduce_axis
+thread_axis = _reductions.thread_axis
+CommReducer = comm_reducer = _reductions.CommReducer
+reduce = _reductions.reduce
+sum = _reductions.total
+placeholder = _computations.placeholder
+compute = _computations.compute
+create_function = _computations.create_function
 
 # Hints
 likely = _Operator("prim.likely", "x", 0)

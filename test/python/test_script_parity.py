@@ -56,7 +56,7 @@ def test_an_operator_has_tvms_parameters_and_result(name):
     parameters = ours.__signature__.parameters.values()
     if all(each.kind is not each.VAR_POSITIONAL for each in parameters):
         assert [each.name for each in parameters] == wanted
-    dtypes = ["float16x4", "int64x4", "uint8x4", "int16", "int8", "uint16", "uint8", "bool"]
+    dtypes = ["float16x4", "float16x4" if "combine" in name else "int64x4", "uint8x4", "int16", "int8", "uint16", "uint8", "bool"]
     strings = {"axis": "x", "dtype_str": "shape", "reg_name": "clock64", "bits": 64}
     operands = [
         [strings.get(each) or namespace.dynamic(each, dtype) for each, dtype in zip(wanted, dtypes)]  # noqa: B905

@@ -1,7 +1,7 @@
 """Tensors: their types, their elements, and making new ones."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from tirx_dialect import emit as ops
 from tirx_dialect.traversal import producer
@@ -76,7 +76,14 @@ class Tensor(Type, kind="tirx.TensorType"):
         return f"{self.dtype} tensor"
 
 
-class Element(Expr, kind="ir.TensorLoad"):
+class _Storage(Expr):
+    @property
+    def value(self) -> Self:
+        """Itself. TVM's allocations give a wrapper, which plain functions open with `.value`."""
+        return self
+
+
+class Element(_Storage, kind="ir.TensorLoad"):
     """An element of a tensor, or several as a vector. It is read where a statement uses it."""
 
     source: "TensorVar"
@@ -120,7 +127,7 @@ class _Slicer:
         return self._slice(as_tuple(parts))
 
 
-class TensorVar(Var):
+class TensorVar(Var, _Storage):
     """A tensor. Its views share its memory."""
 
     ty: Tensor

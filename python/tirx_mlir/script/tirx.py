@@ -284,6 +284,11 @@ gpu_warp_shuffle_xor = _Operator(
     "tirx.gpu_warp_shuffle_xor", "mask value lane_mask width warp_size", 1
 )
 gpu_dp4a = _Operator("tirx.gpu_dp4a", "vec1 vec2 acc=0", "int32")
+gpu_fill_fragment = _Operator("tirx.gpu_fill_fragment", "fragment m n k index value")
+_FRAGMENT_TRANSFER = "fragment m n k index buffer_ptr stride layout"
+gpu_load_matrix_sync = _Operator("tirx.gpu_load_matrix_sync", _FRAGMENT_TRANSFER)
+gpu_store_matrix_sync = _Operator("tirx.gpu_store_matrix_sync", _FRAGMENT_TRANSFER)
+gpu_mma_sync = _Operator("tirx.gpu_mma_sync", "fragment_d index_d fragment_a index_a fragment_b index_b fragment_c index_c")
 ptx = _operators.Refused(
     "tirx.ptx", "only TVM has the table of PTX instructions; use tvm_tirx.script"
 )

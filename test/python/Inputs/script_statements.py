@@ -33,7 +33,7 @@ def leave(code):
 @T.meta_class
 class Counter:
     def __init__(self):
-        self.count = T.alloc_local((1,), "int32")
+        self.count = T.alloc_local((1,), "int32").value
 
     @T.inline
     def add(self, amount):
@@ -59,8 +59,8 @@ class Module:
 
     @T.function
     def sizes(A: T.Tensor((n, m + 1), "uint8"), n: T.int32, p: T.handle, q: T.handle("int8")):  # noqa: F821
-        for i, j in T.grid(n, (1, m)):
-            A[i, j] = (A[i, j - 1] >> 1 & 3 | 4 ^ i) + A.shape[1]
+        for i, j in T.grid(m, (1, n)):
+            A[j - 1, i] = (A[j - 1, i] >> 1 & 3 | 4 ^ i) + A.shape[1]
         if T.isnullptr(p):
             leave(1)
         for u in T.serial(2, n, step=2, dtype="uint32", unroll=2, annotations={"hint": "x"}):
@@ -82,7 +82,7 @@ class Module:
         first, (second, *others) = A[1], (A[2], A[3], A[4])
         same = again = k + 1
         hidden = 1
-        if 0 <= k < 4 and not B[0] == 3 or k > SIZE:  # noqa: RUF021, SIM201
+        if count <= k < 4 and not B[0] == 3 or k > SIZE:  # noqa: RUF021, SIM201
             hidden = 2
             total += hidden
         elif k != 5:

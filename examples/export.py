@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import tvm_ffi
-from tvm_tirx.script import tirx as T
 
 import tirx_mlir
+from tirx_mlir.script import tirx as T
 
 n = T.dynamic("n")
 

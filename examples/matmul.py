@@ -1,9 +1,9 @@
 """A matrix product with symbolic sizes, in parallel rows and 32-wide vector strips."""
 
 import numpy as np
-from tvm_tirx.script import tirx as T
 
 import tirx_mlir
+from tirx_mlir.script import tirx as T
 
 m, n, k = T.dynamic("m"), T.dynamic("n"), T.dynamic("k")
 

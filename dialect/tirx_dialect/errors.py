@@ -42,7 +42,7 @@ def _quoted(position: str) -> str:
 
 def format_diagnostic(location: ir.Location | None, severity: str, message: str) -> str:
     """One diagnostic in the form that compilers print and editors follow."""
-    positions = [] if location is None else source_positions(location)
+    positions = [] if location is None else list(dict.fromkeys(source_positions(location)))
     if not positions:
         return f"{severity}: {message}"
     texts = [f"{severity}: {message}"] + ["note: called from here"] * len(positions[1:])

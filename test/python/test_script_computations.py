@@ -57,7 +57,7 @@ def test_a_condition_a_first_value_and_a_domain_that_may_be_empty(width):
     Y = T.compute((3,), lambda i: T.sum(X[i, k], axis=k, where=X[i, k] > 0, init=start + i))
     x = random(3, width)
     T.create_function([X, start, Y])(x, 100.0, y := np.zeros(3, np.float32))
-    np.testing.assert_array_equal(y, x[:, 1:].clip(0).sum(1) + [100, 101, 102])
+    np.testing.assert_array_equal(y, x[:, 1:].clip(0).sum(1) + np.arange(100, 103))
 
 
 def test_a_reduction_over_two_axes_to_a_scalar():
@@ -93,7 +93,8 @@ def test_iteration_variables_choose_threads_and_loop_kinds():
     threads = T.thread_axis(4, "blockIdx.x"), T.thread_axis(32, "threadIdx.x")
     loops = T.IterVar(4, kind="parallel"), T.IterVar(32, kind="vectorized")
     kernel, on_cpu = (
-        T.create_function([X, T.compute(axes, lambda i, j: X[i, j] + i)]) for axes in (threads, loops)
+        T.create_function([X, T.compute(axes, lambda i, j: X[i, j] + i)])
+        for axes in (threads, loops)
     )
     assert 'kind = "vectorized"' in str(on_cpu)
     assert "gpu.launch" in str(tirx_mlir.run_passes(tirx_mlir.from_tvm(kernel), "tirx-to-gpu"))

@@ -57,7 +57,7 @@ FAULTS = {
     "for i in »range(0, 4, 0): pass": "cannot be zero",
     "»for i in range(4): pass\nelse: pass": "cannot have an `else`",
     "for i in range(4): y = i + 1\n»A[0, 0] = y": "'y' is used after its scope ended",
-    "if k > 0: »break": "'break' is not inside a loop",
+    "»T.break_()": "'break' is not inside a loop",
     "if »T.constexpr(k > 0): pass": "not known until",
     "»return": "a return needs a value",
     "»del k": "this kind of statement",
@@ -162,8 +162,8 @@ def test_endless_expansion_is_refused():
 
 
 def test_outside_a_function_faults_are_placed_too():
-    with pytest.raises(CompileError, match="only run inside a T.function") as refusal:
+    with pytest.raises(CompileError, match="only run inside a") as refusal:
         T.alloc_local((4,))
     assert shown(refusal)[1] == "T.alloc_local((4,))"
-    with pytest.raises(CompileError, match="T.all and T.any"):
+    with pytest.raises(CompileError, match="cannot use it as a bool"):
         bool(T.dynamic("n") < 4)

@@ -63,7 +63,10 @@ def test_constants_are_rounded_as_the_machine_rounds(dtype):
 def test_limits_are_numpys():
     for dtype in ["int8", "uint16", "int64", "uint64", "float16", "float32", "float64"]:
         limits = (np.finfo if "float" in dtype else np.iinfo)(dtype)
-        assert (T.min_value(ty=dtype).value, T.max_value(ty=dtype).value) == (limits.min, limits.max)
+        assert (T.min_value(ty=dtype).value, T.max_value(ty=dtype).value) == (
+            limits.min,
+            limits.max,
+        )
 
 
 def test_expressions_are_dictionary_keys():
@@ -147,14 +150,18 @@ LAYOUTS = {
 THROUGH_TILES = {("stepped", "tiled"), ("window", "tiled")}
 
 
-@pytest.mark.parametrize(("name", "layout"), sorted({*itertools.product(VIEWS, LAYOUTS)} - THROUGH_TILES))
+@pytest.mark.parametrize(
+    ("name", "layout"), sorted({*itertools.product(VIEWS, LAYOUTS)} - THROUGH_TILES)
+)
 def test_a_view_is_numpys(name, layout):
     view, reference = VIEWS[name]
     values = np.arange(24, dtype=np.int32).reshape(4, 6) * 70001
     expected = reference(values)
 
     @T.function
-    def main(A: T.Tensor((4, 6), "int32"), k: T.int32, out: T.Tensor(expected.shape, expected.dtype)):
+    def main(
+        A: T.Tensor((4, 6), "int32"), k: T.int32, out: T.Tensor(expected.shape, expected.dtype)
+    ):
         copy = T.alloc_local((4, 6), "int32", layout=LAYOUTS[layout])
         for i, j in T.grid(4, 6):
             copy[i, j] = A[i, j]

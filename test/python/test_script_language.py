@@ -221,9 +221,10 @@ def test_an_attribute_that_holds_a_scalar_is_stored_through():
     @T.function
     def main(A: Integers) -> T.int32:
         tally = Tally()
+        before = tally.count
         for i in range(n):
             tally.note(A[i])
-        return tally.count
+        return tally.count - before
 
     assert main(integers(1, -1, 5)) == 2
 
@@ -240,11 +241,11 @@ def test_the_functions_of_a_module_call_each_other_in_any_order():
 
         @T.function(private=True)
         def is_even(k: T.int32) -> T.bool:
-            return True if k == 0 else Module.is_odd(k - 1)  # noqa: SIM210
+            return True if k == 0 else Module.is_odd(k - 1)
 
         @T.function
         def is_odd(k: T.int32) -> T.bool:
-            return False if k == 0 else Module.is_even(k - 1)  # noqa: SIM211
+            return False if k == 0 else Module.is_even(k - 1)
 
     library = tirx_mlir.compile(Module)
     assert sorted(library) == ["is_odd", "main"]
@@ -312,7 +313,7 @@ def test_region_opens_any_registered_region_op():
 
     def fill(A):
         with T.region("tirx.launch_thread", ["blockIdx.x", 2]) as block:
-            with T.region("tirx.launch_thread", [T.int64(3)], [given], {"tag": "threadIdx.x"}) as x:
+            with T.region("tirx.launch_thread", ["threadIdx.x", T.int64(3)], [given]) as x:
                 assert x is given
                 A[block * 3 + x] = block * 10 + x
 

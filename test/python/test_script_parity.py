@@ -41,7 +41,9 @@ def test_every_node_that_the_importer_takes_has_a_name():
 def test_every_operator_that_the_importer_takes_has_its_name():
     usable = [name for name in TVM_OPERATORS if not name.startswith("tirx.ptx.")]
     missing = [
-        name for name in usable if name.rpartition(".")[2] not in vars(T.cuda if "cuda" in name else T)
+        name
+        for name in usable
+        if name.rpartition(".")[2] not in vars(T.cuda if "cuda" in name else T)
     ]
     assert len(usable) > 100
     assert missing == []
@@ -56,7 +58,16 @@ def test_an_operator_has_tvms_parameters_and_result(name):
     parameters = ours.__signature__.parameters.values()
     if all(each.kind is not each.VAR_POSITIONAL for each in parameters):
         assert [each.name for each in parameters] == wanted
-    dtypes = ["float16x4", "float16x4" if "combine" in name else "int64x4", "uint8x4", "int16", "int8", "uint16", "uint8", "bool"]
+    dtypes = [
+        "float16x4",
+        "float16x4" if "combine" in name else "int64x4",
+        "uint8x4",
+        "int16",
+        "int8",
+        "uint16",
+        "uint8",
+        "bool",
+    ]
     strings = {"axis": "x", "dtype_str": "shape", "reg_name": "clock64", "bits": 64}
     operands = [
         [strings.get(each) or namespace.dynamic(each, dtype) for each, dtype in zip(wanted, dtypes)]  # noqa: B905
@@ -74,7 +85,9 @@ def shape_of(node):
         node = node.__tvm_ffi_object__()
     if kind(node).endswith("Imm"):
         return str(node.ty), node.value
-    parts = [shape_of(getattr(node, field)) for field in ("a", "b", "value") if hasattr(node, field)]
+    parts = [
+        shape_of(getattr(node, field)) for field in ("a", "b", "value") if hasattr(node, field)
+    ]
     return kind(node), str(node.ty), parts
 
 
@@ -89,7 +102,10 @@ def test_operands_are_promoted_and_folded_as_in_tvm(symbol):
     for left, right in itertools.product(DTYPES, DTYPES + literals):
         for form in [f"a {symbol} b"] + [f"b {symbol} a"] * (symbol != "=="):
             theirs, ours = (
-                {"a": ns.dynamic("a", left), "b": ns.dynamic("b", right) if right in DTYPES else right}
+                {
+                    "a": ns.dynamic("a", left),
+                    "b": ns.dynamic("b", right) if right in DTYPES else right,
+                }
                 for ns in (TVM, T)
             )
             try:
@@ -110,5 +126,7 @@ def plain_text(path):
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 def test_a_program_gives_the_same_ir_with_only_its_import_changed(path, tmp_path):
     changed = tmp_path / path.name
-    changed.write_text(path.read_text("utf-8").replace("tvm_tirx.script", "tirx_mlir.script"), "utf-8")
+    changed.write_text(
+        path.read_text("utf-8").replace("tvm_tirx.script", "tirx_mlir.script"), "utf-8"
+    )
     assert plain_text(changed) == plain_text(path)

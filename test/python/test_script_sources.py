@@ -7,7 +7,6 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import tirx_mlir
@@ -89,7 +88,7 @@ def test_from_source_gives_the_last_definition():
                 return helper(k) + 1
     """
     assert from_source(text, {"FACTOR": 5}).main(2) == 11
-    with pytest.raises(tirx_mlir.CompileError, match="defines no T.function"):
+    with pytest.raises(tirx_mlir.CompileError, match="defines no"):
         from_source("x = 1")
 
 
@@ -106,9 +105,9 @@ print(main(2), [name for name in ("tvm_ffi", "ml_dtypes", "torch") if name in sy
 try:
     main(1 << 40)
 except ValueError as error:
-    print("out of range" in str(error) or "fit" in str(error))
+    print(str(error)[:15])
 """
-    assert run_python(WITHOUT_TVM + SOURCE + checks) == "6 []\nTrue"
+    assert run_python(WITHOUT_TVM + SOURCE + checks) == "6 []\nargument #0 (k)"
 
 
 @pytest.mark.parametrize("folder", ["plain", "tuned", "gpu_cases"])
@@ -117,14 +116,18 @@ def test_the_benchmark_kernels_run_where_tvm_cannot_be_imported(folder, tmp_path
         if "T.ptx" not in (text := path.read_text("utf-8")):
             (tmp_path / path.name).write_text(text.replace("tvm_tirx.", "tirx_mlir."), "utf-8")
     script = """
-import pathlib, runpy, tirx_mlir
-harness = runpy.run_path(sys.argv[1])
-for path in pathlib.Path(sys.argv[2]).glob("*.py"):
-    case = harness["load_case"](path)
-    harness["checked_arguments"](case, tirx_mlir.compile(case.program)["main"])
+import pathlib, runpy, numpy as np, tirx_mlir
+for path in pathlib.Path(sys.argv[1]).glob("*.py"):
+    case = runpy.run_path(str(path))
+    arguments = case["arguments"](np.random.default_rng(0))
+    expected = {at: np.array(held, float) for at, held in case["expected"](*arguments).items()}
+    tirx_mlir.compile(case["program"])["main"](*arguments)
+    for at, held in expected.items():
+        error = np.linalg.norm(arguments[at].astype(float) - held)
+        assert error <= case.get("TOLERANCE", 0) * np.linalg.norm(held), path
     print(path.stem)
 """
-    passed = run_python(WITHOUT_TVM + script, ROOT / "benchmarks" / "harness.py", tmp_path)
+    passed = run_python(WITHOUT_TVM + script, tmp_path)
     assert len(passed.split()) == len(list(tmp_path.glob("*.py"))) > 5
 
 

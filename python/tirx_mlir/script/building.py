@@ -26,6 +26,9 @@ class Body(Node, kind="ir.SeqStmt"):
         """Whether every path through them returned."""
 
 
+EMPTY = Body(lambda: None)
+
+
 class Procedure(Expr):
     """An expression that takes statements to compute."""
 
@@ -75,10 +78,9 @@ class Builder(Reader):
         if not isinstance(node, Body):
             super().statement(node)
             return
-        before, self.has_returned = self.has_returned, False
-        with self.closing_frames():
+        with self._block():
             node.run()
-        node.returns, self.has_returned = self.has_returned, before
+            node.returns = self.has_returned
 
     def item(self, node: Node) -> Item:
         if not isinstance(node, Procedure):
@@ -87,11 +89,19 @@ class Builder(Reader):
             return super().item(node.run())
 
     @contextlib.contextmanager
-    def closing_frames(self) -> Iterator[None]:
+    def _block(self) -> Iterator[None]:
         """At the end, close the frames that were entered without `with`."""
+        before, self.has_returned = self.has_returned, False
         with ExitStack() as scope:
             self._scopes.append(scope)
             scope.callback(self._scopes.pop)
+            yield
+        self.has_returned = before
+
+    @contextlib.contextmanager
+    def body(self) -> Iterator[None]:
+        """The scope of the statements in a loop or a region."""
+        with self.region(), self._block():
             yield
 
     def enter(self, frame: AbstractContextManager[_Given]) -> _Given:
@@ -107,10 +117,8 @@ class Builder(Reader):
             self._note_launch(node)
         self.forget_values()
         self.open_statements.append(node)
-        before = self.has_returned
-        with self.located(node), open_(self, node) as given, self.region(), self.closing_frames():
+        with self.located(node), open_(self, node) as given, self.body():
             yield given
-        self.has_returned = before
         self.open_statements.pop()
 
     def _note_launch(self, node: Node) -> None:

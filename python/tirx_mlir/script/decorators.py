@@ -9,7 +9,7 @@ from types import FrameType, FunctionType
 from typing import Any, overload
 
 from tirx_mlir.script.interpreter import Interpreter
-from tirx_mlir.script.macros import closure_of, picked
+from tirx_mlir.script.macros import closure_of, locals_of, picked
 from tirx_mlir.script.programs import Function, Module
 from tirx_mlir.script.signatures import read_signature
 from tirx_mlir.script.source_text import definition_of
@@ -28,7 +28,9 @@ class _Captured:
         frames = [frame.f_back, frame] if _is_class_body(frame) else [frame]
         around, names = [each.f_locals for each in frames if each], self._definition.names
         self._for_annotations = picked(names, python.__globals__, *around)
-        self._for_body = picked(names, *around, python.__globals__, closure_of(python))
+        self._for_body = picked(
+            names - locals_of(python), *around, python.__globals__, closure_of(python)
+        )
 
     def function(self, fixed: Mapping[str, object]) -> Function:
         definition, node = self._definition, self._definition.node

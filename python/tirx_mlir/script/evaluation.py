@@ -11,6 +11,7 @@ from typing import Any
 from tirx_mlir.script.expressions import Expr
 from tirx_mlir.script.operators import all_of, any_of, logical_not, select
 from tirx_mlir.script.source_text import LAZY_ANNOTATIONS
+from tirx_mlir.script.statements import serial
 
 Namespace = dict[str, Any]
 _Lazy = Callable[[], Any]
@@ -64,7 +65,8 @@ def _compare(relations: tuple[str, ...], left: Any, *others: _Lazy) -> Any:
     return holds
 
 
-_FORMS = {"and": _and, "or": _or, "not": logical_not, "if": _choose, "compare": _compare}
+_FORMS: Namespace = {"and": _and, "or": _or, "not": logical_not, "if": _choose, "compare": _compare}
+_FORMS["range"] = serial
 HELPERS: Namespace = {f"<{name}>": helper for name, helper in _FORMS.items()}
 """What rewritten expressions call, under names that no user's variable can have."""
 
@@ -115,6 +117,13 @@ def evaluate(node: ast.expr, file: str, namespace: Namespace) -> Any:
         rewritten = ast.fix_missing_locations(ast.Expression(_Forms().visit(node)))
         code = _compiled[node] = compile(rewritten, file, "eval", dont_inherit=True)
     return eval(code, namespace)
+
+
+def evaluate_loops(node: ast.expr, file: str, namespace: Namespace) -> Any:
+    """What a `for` runs over. A `range` there may have run-time bounds."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "range":
+        node.func.id = "<range>"
+    return evaluate(node, file, namespace)
 
 
 def execute(node: ast.stmt, file: str, namespace: Namespace) -> None:

@@ -83,7 +83,8 @@ def fits(dtype: DType, number: float) -> bool:
     if isinstance(number, float) and not math.isfinite(number):
         return dtype.is_float
     least, greatest = limits(dtype)
-    return least <= number <= greatest
+    is_near = dtype.scalar in _PRECISIONS and dtype.bits < 64 and abs(number) < 2 * greatest
+    return least <= (_rounded(dtype, number) if is_near else number) <= greatest
 
 
 def _rounded(dtype: DType, number: float) -> float:

@@ -9,6 +9,7 @@ from tirx_mlir.script import evaluation, statements, tensors
 from tirx_mlir.script.building import Body, Frame, bind, builder, emit
 from tirx_mlir.script.expressions import (
     ArrayAnnotation,
+    Constant,
     Expr,
     PrimType,
     Var,
@@ -68,7 +69,7 @@ class Interpreter:
         """The names that an assignment stores through, each with the storage that it stood for."""
         self._shadowed: list[dict[str, object]] = []
         """For each open branch, what the names that it has assigned were before."""
-        self._run_time_depth = 0
+        self._run_time_depth = self._first_serial = 0
         self._result: list[object] = []
 
     def run(self) -> Any:
@@ -80,7 +81,9 @@ class Interpreter:
         for node in body:
             if self._result:
                 break
-            with running(self._definition.span(node), self._call_site):
+            span = self._definition.span(node)
+            self._first_serial = span.serial
+            with running(span, self._call_site):
                 if isinstance(node, _PLAIN_PYTHON):
                     evaluation.execute(node, self._definition.file, self._namespace)
                 elif (run := getattr(self, f"_{type(node).__name__.lower()}", None)) is None:
@@ -126,11 +129,17 @@ class Interpreter:
         tensor = held.source if isinstance(held, Element) else held
         return held if builder().variables.is_bound(tensor) else None
 
+    def _declares(self, value: object) -> bool:
+        """Whether a value is storage to be named: a tensor, or a scalar from this very statement."""
+        if isinstance(value, Element):
+            return value.is_new_scalar and value.serial > self._first_serial
+        return isinstance(value, TensorVar)
+
     def _assign_name(self, name: str, value: Any) -> None:
         if isinstance(value, Frame):
             self._name_parameter(name, builder().enter(value))
-        elif isinstance(value, TensorVar) or getattr(value, "is_new_scalar", None) is True:
-            vars(value).pop("is_new_scalar", None)
+        elif self._declares(value):
+            value.is_new_scalar = False
             getattr(value, "source", value).rename(name)
             self.give_name(name, value, is_mutable=True)
         elif not _is_value(value):
@@ -165,10 +174,7 @@ class Interpreter:
 
         def write(value: object) -> None:
             held = getattr(owner, target.attr, None)
-            is_fresh = getattr(value, "is_new_scalar", None) is True and vars(value).pop(
-                "is_new_scalar"
-            )
-            if tensors.is_scalar_storage(held) and _is_value(value) and not is_fresh:
+            if tensors.is_scalar_storage(held) and _is_value(value) and not self._declares(value):
                 tensors.assign(held, value)  # type: ignore[arg-type]
             else:
                 setattr(owner, target.attr, value)
@@ -182,11 +188,18 @@ class Interpreter:
             target, ast.Subscript | ast.Attribute
         )
 
+    def _snapshot(self, value: Any) -> Any:
+        """The values as they are before any of them is stored, so that `a, b = b, a` swaps."""
+        if isinstance(value, tuple | list):
+            return [self._snapshot(part) for part in value]
+        is_pending = isinstance(value, Expr) and not isinstance(value, Var | Constant)
+        return bind(value) if is_pending and not self._declares(value) else value
+
     def _assign(self, node: ast.Assign) -> None:
         value = self._value(node.value)
         is_several = len(node.targets) > 1 or isinstance(node.targets[0], ast.Tuple | ast.List)
         if is_several and any(map(self._stores, node.targets)):
-            value = _snapshot(value)
+            value = self._snapshot(value)
         for target in node.targets:
             self._assign_to(target, value, self._assign_name)
 
@@ -204,7 +217,7 @@ class Interpreter:
             raise error("only a name can be annotated")
         name, annotation = node.target.id, self._value(node.annotation)
         value = None if node.value is None else self._value(node.value)
-        if isinstance(value, Frame | TensorVar) or getattr(value, "is_new_scalar", None) is True:
+        if isinstance(value, Frame) or self._declares(value):
             self._assign_name(name, value)
         elif isinstance(annotation, ArrayAnnotation):
             if value is not None:
@@ -255,9 +268,7 @@ class Interpreter:
         self._run_time_depth -= 1
 
     def _loops(self, node: ast.expr) -> Loops:
-        is_range = isinstance(node, ast.Call) and getattr(node.func, "id", None) == "range"
-        namespace = self._namespace | {"range": statements.serial} if is_range else self._namespace
-        loops = evaluation.evaluate(node, self._definition.file, namespace)
+        loops = evaluation.evaluate_loops(node, self._definition.file, self._namespace)
         if isinstance(loops, range):
             return statements.serial(loops.start, loops.stop, loops.step)
         if isinstance(loops, IterVar):
@@ -305,14 +316,6 @@ class Interpreter:
             raise error("an inline function cannot return from a loop or from a run-time branch")
         else:
             self._result.append(value)
-
-
-def _snapshot(value: Any) -> Any:
-    """The values as they are before any of them is stored, so that `a, b = b, a` swaps."""
-    if isinstance(value, tuple | list):
-        return [_snapshot(part) for part in value]
-    is_pending = isinstance(value, Expr) and not isinstance(value, Var)
-    return bind(value) if is_pending and not getattr(value, "is_new_scalar", False) else value
 
 
 def _unpacked(targets: list[ast.expr], parts: list[Any]) -> list[tuple[ast.expr, Any]]:

@@ -25,6 +25,10 @@ def picked(names: Iterable[str], *scopes: Namespace) -> Namespace:
     return {name: scope[name] for scope in scopes for name in wanted if name in scope}
 
 
+def locals_of(function: FunctionType) -> set[str]:
+    return {*function.__code__.co_varnames, *function.__code__.co_cellvars}
+
+
 def closure_of(function: FunctionType) -> Namespace:
     found = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
@@ -57,7 +61,7 @@ class MacroDecorator:
 
     def _decorate(self, function: FunctionType, frame: FrameType, hygienic: bool) -> Any:
         definition, signature = definition_of(function, frame), inspect.signature(function)
-        names = definition.names
+        names = definition.names - (locals_of(function) if hygienic else set())
         around = picked(names, frame.f_locals)
         captured = picked(names, function.__globals__, closure_of(function))
         is_nested = HELPERS.keys() <= function.__globals__.keys()
@@ -71,7 +75,7 @@ class MacroDecorator:
                 scopes.append(sys._getframe(1).f_locals)
             elif self._is_inline:
                 # It sees the variables of the function around it as they are at the call.
-                scopes.append(function.__globals__ if is_nested else closure_of(function))
+                scopes += [function.__globals__] * is_nested + [closure_of(function)]
             if _depth.get() >= MAX_MACRO_DEPTH:
                 raise error(f"macros nest more than {MAX_MACRO_DEPTH} deep")
             namespace = picked(names, *scopes) | given.arguments

@@ -26,6 +26,7 @@ from tirx_mlir.script.expressions import (
     known,
     operation,
     parsed_dtype,
+    plain_number,
     promoted,
     spread,
     variable,
@@ -69,15 +70,19 @@ def _parameter(spelling: str) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=given)
 
 
+def signature_of(parameters: str) -> inspect.Signature:
+    return inspect.Signature(list(map(_parameter, parameters.split())))
+
+
 class Operator:
     """A TIRx operator. `ty=` sets the type of its result, and is needed where nothing else does."""
 
     def __init__(self, name: str, parameters: str = "", result: Result = "void") -> None:
-        self.name, self._parameters, self._result = name, parameters.split(), result
+        self.name, self._parameters, self._result = name, parameters, result
 
     @functools.cached_property
     def __signature__(self) -> inspect.Signature:
-        return inspect.Signature(list(map(_parameter, self._parameters)))
+        return signature_of(self._parameters)
 
     def __call__(self, *operands: object, ty: object = None, **named: object) -> Expr:
         try:
@@ -247,10 +252,15 @@ def if_then_else(
 ) -> Expr:
     """One of two values. The other is not evaluated, so it may be out of bounds."""
     chosen, otherwise = as_expr(true_value), as_expr(false_value)
-    is_filler = isinstance(true_value, Expr) and not isinstance(false_value, Expr)
     # A literal on the false side leaves the dtype alone, as in `if_then_else(c, half, 0.0)`.
-    if ty is None and is_filler and (dtype_of(chosen).is_float or isinstance(false_value, int)):
-        ty = chosen.ty
+    if isinstance(true_value, Expr) and (filler := plain_number(false_value)) is not None:
+        dtype = dtype_of(chosen)
+        if (
+            (dtype.is_float or isinstance(filler, int))
+            and not dtype.is_handle
+            and folding.fits(dtype, filler)
+        ):
+            ty = ty or chosen.ty
     ty = ty or promoted(chosen, otherwise)[0].ty
     return call("prim.if_then_else", [condition, chosen, otherwise], ty)
 

@@ -153,7 +153,8 @@ class Function(Program, kind="tirx.Function"):
         if is_cuda not in self._compiled:
             from tirx_mlir.compiler import compile
 
-            (self._compiled[is_cuda],) = compile(self, "cuda" if is_cuda else "cpu").values()
+            library = compile(self, "cuda" if is_cuda else "cpu")
+            self._compiled[is_cuda] = library[str(self.attrs.get("global_symbol", "main"))]
         return self._compiled[is_cuda](*arguments)
 
 
@@ -172,7 +173,7 @@ class Module(Program, kind="ir.IRModule"):
         super().__init__(__name__=holder.__name__, __doc__=holder.__doc__, _holder=holder)
         self._functions = {n: held for n, held in members.items() if isinstance(held, Function)}
         for function in self._functions.values():
-            function.siblings |= {holder.__name__: self, **self._functions}
+            function.siblings |= {holder.__name__: holder, **self._functions}
 
     @property
     def functions(self) -> dict[Node, Function]:

@@ -8,7 +8,7 @@ from tirx_dialect.dtype import DType
 from tirx_dialect.ops.control import LOOP_KINDS
 from tirx_mlir.importer.statements import bind_body_parameters, open_loop, open_region
 from tirx_mlir.script import folding
-from tirx_mlir.script.building import Body, Frame, builder, emit
+from tirx_mlir.script.building import EMPTY, Frame, builder, emit
 from tirx_mlir.script.expressions import (
     Expr,
     Operand,
@@ -23,11 +23,10 @@ from tirx_mlir.script.expressions import (
     variable,
 )
 from tirx_mlir.script.nodes import Node, error, statement
-from tirx_mlir.script.operators import Emitted
+from tirx_mlir.script.operators import Emitted, signature_of
 
 Attributes = Mapping[str, object] | None
 _Value = TypeVar("_Value")
-_NOT_RUN = Body(lambda: None)
 
 
 def _one_or_all(variables: Sequence[Var]) -> Any:
@@ -69,7 +68,7 @@ def loop(
         step=cast(step, ty),
         kind=LOOP_KINDS.index(kind),
         annotations=dict(annotations or {}),
-        body=_NOT_RUN,
+        body=EMPTY,
     )
 
 
@@ -126,7 +125,7 @@ def region(
         attrs=dict(attrs or {}),
         body_params=list(body_params or ()),
         result_vars=(),
-        body=_NOT_RUN,
+        body=EMPTY,
     )
 
     @contextlib.contextmanager
@@ -161,13 +160,17 @@ def launch_thread(
 class RegionKind:
     """Makes one region op from its operands."""
 
-    def __init__(self, op: str) -> None:
-        self._op = op
+    def __init__(self, op: str, parameters: str = "") -> None:
+        self._op, self._signature = op, signature_of(parameters)
 
     def __call__(
-        self, *operands: object, attrs: Attributes = None, body_params: Sequence[Var] | None = None
+        self,
+        *operands: object,
+        attrs: Attributes = None,
+        body_params: Sequence[Var] | None = None,
+        **named: object,
     ) -> Frame[Any]:
-        return region(self._op, operands, body_params, attrs)
+        return region(self._op, self._signature.bind(*operands, **named).args, body_params, attrs)
 
 
 class LaunchConfig:

@@ -77,9 +77,13 @@ class Tensor(Type, kind="tirx.TensorType"):
 
 
 class _Storage(Expr):
+    is_new_scalar = False
+    """Whether it was just allocated, so that the name which it is given can be assigned to."""
+
     @property
     def value(self) -> Self:
         """Itself. TVM's allocations give a wrapper, which plain functions open with `.value`."""
+        self.is_new_scalar = False
         return self
 
 
@@ -88,8 +92,6 @@ class Element(_Storage, kind="ir.TensorLoad"):
 
     source: "TensorVar"
     indices: list[Expr]
-    is_new_scalar = False
-    """Whether it was just allocated, so that the name which it is given can be assigned to."""
 
     def __init__(self, source: "TensorVar", indices: Any) -> None:
         if not isinstance(source, TensorVar):
@@ -248,7 +250,7 @@ def address_of(place: Expr, *, ty: object = None) -> Expr:
     return call("tirx.address_of", [place], ty or pointer)
 
 
-def tensor_data_ptr(tensor: TensorVar) -> Expr:
+def tensor_data_ptr(tensor: TensorVar, *, ty: object = None) -> Expr:
     return tensor.data
 
 
@@ -258,7 +260,9 @@ def masked_load(tensor: TensorVar, *indices_and_mask: Operand, ty: object = None
     return call("tirx.masked_load", [tensor, *place.indices, indices_and_mask[-1]], ty or place.ty)
 
 
-def masked_store(tensor: TensorVar, value: Operand, *indices_and_mask: Operand) -> None:
+def masked_store(
+    tensor: TensorVar, value: Operand, *indices_and_mask: Operand, ty: object = None
+) -> None:
     """Store the lanes for which the last operand is true. The others touch no memory."""
     place = Element(tensor, indices_and_mask[:-1])
     operands = [tensor, cast(value, place.ty), *place.indices, indices_and_mask[-1]]

@@ -1,9 +1,11 @@
 """`T`: the names of `tvm_tirx.script.tirx`. docs/script.md describes the language."""
 
+import re as _re
 import typing as _typing
 
 from tirx_lowering.registry import suggestion as _suggestion
 from tirx_mlir.importer.refusals import reason_for_refusing as _reason_for_refusing
+from tirx_mlir.script import branches as _branches
 from tirx_mlir.script import computations as _computations
 from tirx_mlir.script import cuda as cuda
 from tirx_mlir.script import decorators as _decorators
@@ -216,12 +218,14 @@ region = _statements.region
 frame_scope = _statements.frame_scope
 launch_thread = _statements.launch_thread
 device_entry = _statements.device_entry
-device_scope = _statements.RegionKind("tirx.device_scope")
-device_context = _statements.RegionKind("tirx.device_context")
-compute_scope = _statements.RegionKind("tirx.compute_scope")
+device_scope = _statements.RegionKind("tirx.device_scope", "*operands")
+device_context = _statements.RegionKind("tirx.device_context", "device_type device_id")
+compute_scope = _statements.RegionKind("tirx.compute_scope", "name")
 parallel_launch = _statements.RegionKind("tirx.parallel_launch")
 evaluate = _statements.evaluate
 Bind = _statements.bind_variable
+if_, then_, else_ = _branches.if_, _branches.then_, _branches.else_
+while_ = _branches.while_
 assert_ = _statements.assert_
 return_ = _statements.return_
 break_ = _statements.break_
@@ -288,7 +292,10 @@ gpu_fill_fragment = _Operator("tirx.gpu_fill_fragment", "fragment m n k index va
 _FRAGMENT_TRANSFER = "fragment m n k index buffer_ptr stride layout"
 gpu_load_matrix_sync = _Operator("tirx.gpu_load_matrix_sync", _FRAGMENT_TRANSFER)
 gpu_store_matrix_sync = _Operator("tirx.gpu_store_matrix_sync", _FRAGMENT_TRANSFER)
-gpu_mma_sync = _Operator("tirx.gpu_mma_sync", "fragment_d index_d fragment_a index_a fragment_b index_b fragment_c index_c")
+gpu_mma_sync = _Operator(
+    "tirx.gpu_mma_sync",
+    "fragment_d index_d fragment_a index_a fragment_b index_b fragment_c index_c",
+)
 ptx = _operators.Refused(
     "tirx.ptx", "only TVM has the table of PTX instructions; use tvm_tirx.script"
 )
@@ -296,7 +303,7 @@ ptx = _operators.Refused(
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
-        if name.startswith(("float", "bfloat")):
+        if _re.fullmatch(r"(bfloat16|float8_\w+)x\d+", name):
             return PrimType(name)
         if _reason_for_refusing(f"tirx.{name}") or _reason_for_refusing(f"tirx.{name}.*"):
             return _operators.Refused(f"tirx.{name}")

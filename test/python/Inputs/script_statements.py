@@ -1,4 +1,5 @@
 """Python's statements, and the script's scoping rules, in a program for both front ends."""
+# ruff: noqa: C416, F821
 
 from __future__ import annotations
 
@@ -15,7 +16,12 @@ def weighted(A, i):
 
 def clear(A):
     with T.serial(SIZE) as i:
-        T.tensor_store(A, [i], 0)
+        with T.if_(A[i] > 0):
+            with T.then_():
+                T.tensor_store(A, [i], 0)
+            with T.else_(), T.while_(A[i] < 0):
+                T.tensor_store(A, [i], A[i] + 1)
+                T.break_()
 
 
 @T.inline
@@ -58,7 +64,7 @@ class Module:
             A[i] = value
 
     @T.function
-    def sizes(A: T.Tensor((n, m + 1), "uint8"), n: T.int32, p: T.handle, q: T.handle("int8")):  # noqa: F821
+    def sizes(A: T.Tensor((n, m + 1), "uint8"), n: T.int32, p: T.handle, q: T.handle("int8")):
         for i, j in T.grid(m, (1, n)):
             A[j - 1, i] = (A[j - 1, i] >> 1 & 3 | 4 ^ i) + A.shape[1]
         if T.isnullptr(p):
@@ -96,7 +102,7 @@ class Module:
             if count > 100:
                 break
             total *= A[count // 2] if count < 4 else 1
-        for i in range(1, 5, 2):
+        for i in range(1, len([at for at in range(5)]), 2):
             row[i] = weighted(A, i)
             B[i] //= Module.factorial(i)
         if T.constexpr(SIZE > 4):
@@ -121,7 +127,7 @@ class Module:
         x = T.int32()
         B[2] = T.Let(x * x, where={x: B[3] + 1}) + held[0] + same + again + hidden + wide
         A[7] = fixed + second + others[1] + chosen + low + high + row[1]
-        with T.compute_scope("inner"), T.parallel_launch():
+        with T.compute_scope(name="inner"), T.parallel_launch():
             for i in T.parallel(SIZE):
                 B[i] = T.Select(B[i] > 0, T.abs(B[i]), T.ceildiv(k, 3))
         return total

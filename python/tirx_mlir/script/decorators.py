@@ -100,6 +100,10 @@ def ir_module(holder: type | None = None, /, *, check_well_formed: bool = True) 
     return made
 
 
+def module_attrs(attrs: Mapping[str, object], allow_overwrite: bool = False) -> None:
+    """Accepted and dropped, as the importer drops a TVM module's attributes."""
+
+
 def _is_constexpr(annotation: object) -> bool:
     """Under `from __future__ import annotations` it is still text."""
     return annotation is constexpr or str(annotation).endswith("constexpr")

@@ -130,7 +130,7 @@ class Interpreter:
         return held if builder().variables.is_bound(tensor) else None
 
     def _declares(self, value: object) -> bool:
-        """Whether a value is storage to be named: a tensor, or a scalar from this very statement."""
+        """Whether a value is storage to name: a tensor, or a scalar from this very statement."""
         if isinstance(value, Element):
             return value.is_new_scalar and value.serial > self._first_serial
         return isinstance(value, TensorVar)

@@ -22,6 +22,7 @@ from tirx_mlir.script.operators import Operator as _Operator
 # Definitions
 function = _decorators.function
 ir_module = _decorators.ir_module
+module_attrs = _decorators.module_attrs
 jit = _decorators.jit
 inline = _macros.MacroDecorator(is_inline=True)
 macro = _macros.MacroDecorator(is_inline=False)

@@ -161,6 +161,17 @@ def test_endless_expansion_is_refused():
     assert len(str(refusal.value).splitlines()) < 50
 
 
+def test_a_helpers_endless_recursion_is_reported():
+    def forever(k):
+        return sum(map(forever, [k]))
+
+    with pytest.raises(CompileError, match="RecursionError"):
+
+        @T.function
+        def main(k: T.int32):
+            forever(k)
+
+
 def test_outside_a_function_faults_are_placed_too():
     with pytest.raises(CompileError, match="only run inside a") as refusal:
         T.alloc_local((4,))

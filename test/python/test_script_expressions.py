@@ -116,6 +116,20 @@ def test_slices_and_masks_make_vectors():
     assert values.tolist() == [0, 1, 2, 3, 9, 9, 6, 7]
 
 
+def test_a_slices_length_is_found_whatever_its_start():
+    def mixed(word):
+        for _ in range(60):
+            word = word * (word + 1) ^ word >> 3
+        return word % 4
+
+    @T.function
+    def main(A: T.Tensor((8,), "int32"), word: T.uint32):
+        A[mixed(word) : mixed(word) + 2] = 7
+
+    main(values := np.zeros(8, np.int32), 0)
+    assert values.tolist() == [7, 7, 0, 0, 0, 0, 0, 0]
+
+
 def test_an_llvm_intrinsic_is_called_by_name():
     @T.function
     def main(k: T.uint32) -> T.uint32:

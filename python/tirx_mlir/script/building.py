@@ -2,16 +2,19 @@
 
 import contextlib
 import contextvars
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Generic, TypeVar
 
 from tirx_mlir.importer.nodes import kind
+from tirx_mlir.importer.program import deep_recursion
 from tirx_mlir.importer.reader import Item, Program, Reader
 from tirx_mlir.importer.variables import Variables
 from tirx_mlir.script.expressions import Expr, Var
-from tirx_mlir.script.nodes import Node, error, statement
+from tirx_mlir.script.nodes import Node, error, statement, with_callers
 
+_USERS_FRAMES = 5000
 _Given = TypeVar("_Given")
 
 
@@ -61,6 +64,17 @@ class Launches(Node, kind="ir.SeqStmt"):
         return self._first_shown not in (None, len(self.found))
 
 
+@contextlib.contextmanager
+def _shallow_recursion() -> Iterator[None]:
+    """At the importer's limit, a user's endless recursion through C would overflow the stack."""
+    limit, depth = sys.getrecursionlimit(), sum(1 for _ in with_callers(sys._getframe()))
+    sys.setrecursionlimit(min(limit, 2 * depth + _USERS_FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 class Builder(Reader):
     """A reader that is handed statements one by one, by the Python code that makes them."""
 
@@ -76,9 +90,10 @@ class Builder(Reader):
 
     def statement(self, node: Node) -> None:
         if not isinstance(node, Body):
-            super().statement(node)
+            with deep_recursion():
+                super().statement(node)
             return
-        with self._block():
+        with self._block(), _shallow_recursion():
             node.run()
             node.returns = self.has_returned
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
+from tirx_mlir.importer.program import deep_recursion
 from tirx_mlir.script.expressions import Expr
 from tirx_mlir.script.operators import all_of, any_of, logical_not, select
 from tirx_mlir.script.source_text import LAZY_ANNOTATIONS
@@ -114,8 +115,9 @@ def evaluate(node: ast.expr, file: str, namespace: Namespace) -> Any:
     if isinstance(node, ast.Name) and node.id in namespace:
         return namespace[node.id]
     if (code := _compiled.get(node)) is None:
-        rewritten = ast.fix_missing_locations(ast.Expression(_Forms().visit(node)))
-        code = _compiled[node] = compile(rewritten, file, "eval", dont_inherit=True)
+        with deep_recursion():
+            rewritten = ast.fix_missing_locations(ast.Expression(_Forms().visit(node)))
+            code = _compiled[node] = compile(rewritten, file, "eval", dont_inherit=True)
     return eval(code, namespace)
 
 

@@ -102,16 +102,22 @@ def _within(running: _Running, calls: list[tuple[CodeType, int]]) -> Node:
     return called_from(_span_of(*calls[0]), called_from(_span_of(*calls[-1]), running.call_site))
 
 
+def with_callers(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
 def here() -> Node | None:
     """The place in the user's source that is being run."""
     running, calls = _running.get(), []
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and (running is None or frame is not running.frame):
+    for frame in with_callers(sys._getframe(1)):
+        if running is not None and frame is running.frame:
+            break
         if _is_users(frame):
             if running is None:
                 return _span_of(frame.f_code, frame.f_lasti)
             calls.append((frame.f_code, frame.f_lasti))
-        frame = frame.f_back
     return None if running is None else _within(running, calls)
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType, FrameType, FunctionType
 
-from tirx_mlir.script.nodes import Span, error
+from tirx_mlir.script.nodes import Span, error, with_callers
 
 LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 
@@ -70,16 +70,10 @@ def _compiles_to(text: str, code: CodeType) -> bool:
 def _executed_text(name: str, frame: FrameType) -> str | None:
     """Python drops the text of `exec` and `-c`, but its callers nearly always still hold it."""
     held: list[object] = list(sys.orig_argv)
-    for caller in _with_callers(frame):
+    for caller in with_callers(frame):
         held += [*caller.f_locals.values(), *caller.f_globals.values(), *caller.f_code.co_consts]
     texts = {text for text in held if type(text) is str and f"def {name}" in text}
     return next((text for text in texts if _compiles_to(text, frame.f_code)), None)
-
-
-def _with_callers(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
 
 
 def definition_of(function: FunctionType, frame: FrameType) -> Definition:

@@ -1,10 +1,8 @@
-"""MLIR's attributes and locations as TVM's."""
+"""MLIR's attributes as TVM's, and the names that locations give."""
 
-from tvm_tirx import ir as tvm
 from tvm_tirx.target import Target
 
 from tirx_dialect.bindings import ir
-from tirx_dialect.errors import source_positions
 from tirx_dialect.traversal import as_dict
 from tirx_mlir.exporter.terms import no_counterpart
 from tirx_mlir.importer.nodes import Node
@@ -28,14 +26,6 @@ def entries(attributes: dict[str, ir.Attribute]) -> dict[str, Node]:
     if isinstance(converted.get("target"), dict):
         converted["target"] = Target(converted["target"])
     return converted
-
-
-def source_location(location: ir.Location) -> Node:
-    if not (positions := source_positions(location)):
-        return tvm.UNKNOWN_LOC
-    file, *numbers = positions[0].rsplit(":", 2)
-    line, column = map(int, numbers)
-    return tvm.SourceLoc(tvm.SourceName(file), line, column, line, column)
 
 
 def given_name(value: ir.Value) -> str:

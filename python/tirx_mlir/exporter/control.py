@@ -1,4 +1,4 @@
-"""Branches, loops, exits and regions."""
+"""Branches, loops and exits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tvm_tirx import ir as tvm
 from tvm_tirx.ir import prim
 
+from tirx_dialect import types
 from tirx_dialect.analysis import loops
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, INT32, INT64
@@ -15,7 +16,6 @@ from tirx_dialect.traversal import (
     ancestors,
     as_dict,
     attribute_value,
-    attributes_of,
     body_of,
     constant_integer,
     find,
@@ -29,9 +29,8 @@ from tirx_mlir.exporter.terms import Term, binary, cast, constant, dtype_for, no
 from tirx_mlir.exporter.values import common_dtype
 from tirx_mlir.exporter.writer import Writer, exports
 from tirx_mlir.importer.nodes import Node, kind
-from tirx_mlir.importer.statements import LEADING_STRINGS
 
-_REGIONS = ("compute_scope", "device_context", "device_entry", "device_scope", "launch_thread")
+_SMALL = 1 << 30
 
 
 def sequence(statements: Sequence[Node]) -> Node:
@@ -94,10 +93,20 @@ def _if(writer: Writer, op: ir.OpView) -> Term | None:
     return None
 
 
-def _kind_for_tvm(writer: Writer, loop: ir.OpView) -> str:
+def _can_be_counted(loop: ir.OpView) -> bool:
+    """Whether 64 bits hold the distance that a loop covers, if it is ever to end."""
+    step = loops.constant_bounds(loop)[2]
+    return types.bit_width(loop.operands[0].type) < 64 or (step is not None and step < _SMALL)
+
+
+def _kind_for_tvm(loop: ir.OpView) -> str:
     """A loop's kind, or `serial` where TVM's compiler would refuse that kind or get it wrong."""
     wanted = str(attribute_value(loop.attributes, "kind", "serial"))
-    if wanted == "parallel" and enclosing_team(loop) is None:
+    if wanted == "parallel" and enclosing_team(loop) is not None:
+        return wanted
+    if not _can_be_counted(loop):
+        return "serial"
+    if wanted == "parallel":
         is_nested = any(is_loop_of_kind(outer, "parallel") for outer in ancestors(loop))
         return "serial" if is_nested or find(loop, "tirx.assert", "tirx.return") else wanted
     if wanted in ("unrolled", "vectorized"):
@@ -118,17 +127,20 @@ def _counted_from_zero(
     writer: Writer, loop: ir.OpView, variable: Term, begin: Term, end: Term, step: Term
 ) -> tuple[Term, Term, Term]:
     """A counter of the iterations, their number, and the variable's value by that counter."""
-    name, dtype = str(variable.node.name), variable.dtype
-    if (steps := loops.constant_range(loop)) is not None:
+    dtype, steps = variable.dtype, loops.constant_range(loop)
+    is_small = steps is not None and max(abs(steps.start), abs(steps.stop)) < _SMALL
+    wide = dtype if dtype.bits == 64 else INT32 if is_small else INT64
+    if steps is not None:
         count = terms.integer(loops.length(steps))
     else:
-        begin, step = writer.bound(begin), writer.bound(step)
-        span = binary("sub", cast(end, INT64), cast(begin, INT64))
-        rounded_up = binary("add", span, binary("sub", cast(step, INT64), 1))
-        count = span if step.known == 1 else binary("floordiv", rounded_up, cast(step, INT64))
-    counter = terms.variable(f"{name}_count", count.dtype)
-    is_small = steps is not None and max(abs(steps.start), abs(steps.stop)) < 1 << 30
-    wide = dtype if dtype.bits == 64 else count.dtype if is_small else INT64
+        # A loop that does not run may have any step.
+        step = step if (step.known or 0) > 0 else writer.bound(binary("max", step, 1))
+        begin = writer.bound(begin)
+        count = binary("sub", cast(binary("max", end, begin), wide), cast(begin, wide))
+        if step.known != 1:
+            padded = binary("add", count, binary("sub", cast(step, wide), 1))
+            count = binary("floordiv", padded, cast(step, wide))
+    counter = terms.variable(f"{variable.node.name}_count", count.dtype)
     value = cast(counter, wide)
     value = value if step.known == 1 else binary("mul", value, cast(step, wide))
     value = value if begin.known == 0 else binary("add", value, cast(begin, wide))
@@ -145,10 +157,11 @@ def _for(writer: Writer, op: ir.OpView) -> None:
     begin, end, step = (writer.value_as(bound, dtype) for bound in op.operands[:3])
     hints = entries(as_dict(op.attributes.get("annotations")))
     is_bound = "thread_binding" in hints
-    loop_kind = op.attributes["kind"].value if is_bound else _kind_for_tvm(writer, op)
+    loop_kind = op.attributes["kind"].value if is_bound else _kind_for_tvm(op)
     counter = value = terms.variable(name, dtype)
     # TVM's compiler refuses or ignores the begin and the step of other kinds of loop.
-    if loop_kind != "serial" and not is_bound and (begin.known, step.known) != (0, 1):
+    is_irregular = loop_kind != "serial" and (begin.known, step.known) != (0, 1)
+    if is_irregular and not is_bound and _can_be_counted(op):
         counter, end, value = _counted_from_zero(writer, op, counter, begin, end, step)
         begin, step = constant(end.dtype, 0), constant(end.dtype, 1)
     with writer.nested() as body:
@@ -281,36 +294,3 @@ def _assert(writer: Writer, op: ir.OpView) -> None:
     parts = op.attributes["message"] if name_of(op) == "tirx.assert" else [op.attributes["msg"]]
     message = [tvm.StringImm(part.value) for part in parts]
     writer.emit(tvm.AssertStmt, writer.condition(op.operands[0]), error, message)
-
-
-def _thread_name(tag: str) -> str:
-    """`tx` for `threadIdx.x`."""
-    level, _, axis = tag.partition(".")
-    return level[0] + axis
-
-
-def _breaks_in_tvm(scope: ir.OpView) -> bool:
-    """TVM cannot outline a scope that is left early, or that ends its block."""
-    ops = scope.operation.block.operations
-    return bool(scope == ops[-2]) or loops.is_left_early(scope)
-
-
-@exports("tirx.parallel_launch", *(f"tirx.{name}" for name in _REGIONS))
-def _region(writer: Writer, op: ir.OpView) -> None:
-    name, block, attributes = name_of(op), body_of(op), entries(attributes_of(op))
-    if name == "tirx.compute_scope" and _breaks_in_tvm(op):
-        writer.write(block)
-        return
-    texts = [attributes.pop(LEADING_STRINGS[name])] if name in LEADING_STRINGS else []
-    operands = [writer.value(operand, True) for operand in op.operands]
-    variables = []
-    for parameter, extent in zip(block.arguments, operands, strict=False):
-        variables.append(
-            terms.variable(given_name(parameter) or _thread_name(texts[0]), extent.dtype)
-        )
-        writer.define(parameter, variables[-1])
-    with writer.nested() as body:
-        writer.write(block)
-    arguments = [*map(tvm.StringImm, texts), *(operand.node for operand in operands)]
-    parameters = [variable.node for variable in variables]
-    writer.emit(tvm.RegionStmt, tvm.Op.get(name), arguments, parameters, attributes, sequence(body))

@@ -79,12 +79,12 @@ def _sum_or_product(writer: Writer, op: ir.OpView, operation: str) -> Term:
 
 def _divisor(writer: Writer, op: ir.OpView, signed: bool | None) -> Term:
     """TVM's compiler lifts a repeated division out of its guards, unless the divisor is a load."""
-    divisor, (least, greatest) = (
-        writer.value(op.operands[1], signed),
-        writer.ranges.of(op.operands[1]),
-    )
-    is_guarded = least <= 0 <= greatest and enclosing(op, "scf.if") is not None
-    return opaque(writer, divisor, "divisor") if is_guarded and divisor.known is None else divisor
+    divisor = writer.value(op.operands[1], signed)
+    if divisor.known is not None or enclosing(op, "scf.if") is None:
+        return divisor
+    least, greatest = writer.ranges.of(op.operands[1])
+    may_trap = least <= 0 <= greatest and op.result not in writer.launch_inputs
+    return opaque(writer, divisor, "divisor") if may_trap else divisor
 
 
 def _on_bools(writer: Writer, op: ir.OpView, operation: str, signed: bool | None) -> Term:
@@ -117,7 +117,7 @@ def _binary(writer: Writer, op: ir.OpView) -> Term:
 @exports("arith.ceildivsi", "arith.ceildivui", pure=True)
 def _quotient_rounded_up(writer: Writer, op: ir.OpView) -> Term:
     signed = name_of(op) == "arith.ceildivsi"
-    divisor = _divisor(writer, op, signed)
+    divisor = writer.bound(_divisor(writer, op, signed))
     dividend = writer.value(op.operands[0], signed, reused=True)
     is_inexact = compare("ne", binary("floormod", dividend, divisor), 0)
     return binary("add", binary("floordiv", dividend, divisor), cast(is_inexact, divisor.dtype))

@@ -14,9 +14,10 @@ from tirx_mlir.exporter import accesses as accesses
 from tirx_mlir.exporter import calls as calls
 from tirx_mlir.exporter import floats as floats
 from tirx_mlir.exporter import ptx as ptx
+from tirx_mlir.exporter import regions as regions
 from tirx_mlir.exporter import terms
 from tirx_mlir.exporter import threads as threads
-from tirx_mlir.exporter.attributes import entries, source_location
+from tirx_mlir.exporter.attributes import entries
 from tirx_mlir.exporter.control import ends_function, sequence, write_return
 from tirx_mlir.exporter.signatures import Parameters, result_dtype
 from tirx_mlir.exporter.terms import no_counterpart
@@ -65,7 +66,7 @@ def _function(function: ir.OpView, parameters: Parameters, writer: Writer) -> No
     with writer.nested() as body:
         _write_body(writer)
     result = tvm.TupleType([]) if writer.result is None else terms.tvm_type(writer.result)
-    location = source_location(function.location)
+    location = terms.source_location(function.location)
     return tirx.Function(
         parameters.variables, sequence(body), result, _attributes(function), location
     )

@@ -11,6 +11,7 @@ from tirx_dialect.bindings import LLVMStructType, ir
 from tirx_dialect.dtype import BOOL, DType
 from tirx_dialect.traversal import attribute_value
 from tirx_mlir.builder.threads import UINT32
+from tirx_mlir.exporter import terms
 from tirx_mlir.exporter.cells import Cell
 from tirx_mlir.exporter.terms import Term, cast, dtype_for, no_counterpart, reinterpret
 from tirx_mlir.exporter.writer import Writer, exports
@@ -41,6 +42,7 @@ class _Assembly:
             raise no_counterpart(f"this assembly text around '{instruction}'")
         rest = text[: line.start()] + text[line.end() :]
         copies = {a or d: b or c for a, b, c, d in _COPY.findall(rest)}
+        self._truths = {copies[name] for name in re.findall(r"\.pred (t\d+)", rest)}
         self.operands = [copies.get(word, word) for word in _OPERAND.findall(line[2] or "")]
         self._results = list(op.results.types)
         if self._results and isinstance(self._results[0], LLVMStructType):
@@ -53,6 +55,16 @@ class _Assembly:
         }
         self.guard = line[1] and cast(self._inputs[copies[line[1]]], BOOL).node
         self._cells: dict[str, Cell] = {}
+
+    def fits(self, word: str, slot: Node, modifiers: dict[str, str]) -> bool:
+        if slot.kind == "imm":
+            return word == str(slot.literal) or (
+                slot.literal is None and word.lstrip("-").isdigit()
+            )
+        if not word.startswith("$"):
+            return word == "_" and bool(slot.sinkable)
+        is_truth = slot.kind == "reg" and ptx.table.operand_type(slot, modifiers) == "pred"
+        return (word in self._inputs, word in self._truths) == (slot.rw == "r", is_truth)
 
     def argument(self, word: str, slot: Node, modifiers: dict[str, str]) -> Node:
         if word == "_" or slot.kind == "imm":
@@ -89,36 +101,59 @@ def _slots(entry: Node, modifiers: dict[str, str]) -> Iterator[tuple[Node, bool]
         yield from [(slot, slot in lanes)] * lanes.get(slot, 1)
 
 
-def _special_register(writer: Writer, op: ir.OpView, name: str) -> Term | None:
-    dtype = dtype_for(op.result.type)
-    return writer.run("tirx.cuda.mov_sreg", dtype, types.bit_width(op.result.type), name)
+def _spellings(instruction: str) -> list[str]:
+    """An instruction under the name of each family of TVM's table that may hold it."""
+    spelled = (
+        entry.family + instruction.removeprefix(entry.ptx_name)
+        for entry in ptx.TABLE.values()
+        if f"{instruction}.".startswith(f"{entry.ptx_name}.")
+    )
+    return list(dict.fromkeys(spelled))
+
+
+def _call_from_table(instruction: str, assembly: _Assembly) -> Node:
+    for spelling in _spellings(instruction):
+        try:
+            forms = ptx.instruction_forms(spelling)
+        except (KeyError, ValueError):
+            continue
+        for entry, modifiers in forms:
+            slots = list(_slots(entry, modifiers))
+            pairs = list(zip(assembly.operands, slots, strict=False))
+            if len(slots) == len(assembly.operands) and all(
+                assembly.fits(word, slot, modifiers) for word, (slot, _) in pairs
+            ):
+                passed = [
+                    assembly.argument(w, slot, modifiers) for w, (slot, given) in pairs if given
+                ]
+                make = ptx.PTXNamespace()[spelling]
+                return make(*passed, pred=assembly.guard, preserve_dst=assembly.keeps_outputs)
+    raise no_counterpart(f"this form of '{instruction}'")
+
+
+def _cuda_helper(writer: Writer, op: ir.OpView, instruction: str) -> tuple[str, list[Node]] | None:
+    """The operator and arguments for assembly that the importer wrote for one of CUDA's helpers."""
+    if register := instruction.partition(" %")[2]:
+        return "mov_sreg", [types.bit_width(op.result.type), register]
+    if instruction == "trap":
+        return "trap_when_assert_failed", [terms.constant(BOOL, False)]
+    if instruction == "nanosleep.u32":
+        return "nano_sleep", [writer.value(op.operands[0], False)]
+    if " bra " in op.attributes["asm_string"].value and instruction.startswith("mbarrier.try_wait"):
+        name = "mbarrier_wait" + "_acquire_cluster" * (".cluster." in instruction)
+        return name, [writer.value(op.operands[0], False), writer.value(op.operands[1], True)]
+    return None
 
 
 @exports("llvm.inline_asm")
 def _instruction(writer: Writer, op: ir.OpView) -> Term | None:
     if (instruction := attribute_value(op.attributes, "tirx.ptx")) is None:
         raise no_counterpart("assembly text other than one PTX instruction")
-    if register := instruction.partition(" %")[2]:
-        return _special_register(writer, op, register)
+    if helper := _cuda_helper(writer, op, instruction):
+        dtype = dtype_for(op.result.type) if len(op.results) else None
+        return writer.run(f"tirx.cuda.{helper[0]}", dtype, *helper[1])
     assembly = _Assembly(writer, op, instruction)
-    try:
-        forms = ptx.instruction_forms(instruction)
-    except KeyError:
-        forms = ()
-    for entry, modifiers in forms:
-        if len(slots := list(_slots(entry, modifiers))) == len(assembly.operands):
-            break
-    else:
-        raise no_counterpart(f"this form of '{instruction}'")
-    arguments = [
-        assembly.argument(word, slot, modifiers)
-        for word, (slot, is_passed) in zip(assembly.operands, slots, strict=True)
-        if is_passed
-    ]
-    make = ptx.PTXNamespace()[instruction]
-    writer.emit(
-        tvm.Evaluate, make(*arguments, pred=assembly.guard, preserve_dst=assembly.keeps_outputs)
-    )
+    writer.emit(tvm.Evaluate, _call_from_table(instruction, assembly))
     outputs = assembly.outputs()
     if len(outputs) > 1:
         writer.others[op.result] = outputs

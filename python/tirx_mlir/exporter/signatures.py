@@ -18,7 +18,6 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_mlir.exporter import terms
-from tirx_mlir.exporter.attributes import source_location
 from tirx_mlir.exporter.integers import OPERATIONS
 from tirx_mlir.exporter.tensors import Tensor, element_dtype, placement_of, size_along, tensor_type
 from tirx_mlir.exporter.terms import Term, dtype_for, no_counterpart
@@ -82,7 +81,7 @@ class Parameters:
 
     def _add(self, argument: ir.BlockArgument, labels: dict[str, ir.Attribute]) -> None:
         name = attribute_value(labels, "tirx.name") or f"arg{argument.arg_number}"
-        location = source_location(argument.location)
+        location = terms.source_location(argument.location)
         if not isinstance(argument.type, ir.MemRefType):
             dtype = scalar_dtype(argument.type, labels)
             self.scalars[argument] = Term(tvm.Var(name, terms.tvm_type(dtype), location), dtype)

@@ -9,7 +9,7 @@ from tvm_tirx.ir import prim
 from tirx_dialect import types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, HANDLE, INT32, INT64, DType
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, source_positions
 from tirx_mlir.importer.expressions import ARITHMETIC
 from tirx_mlir.importer.nodes import Node, kind
 
@@ -30,6 +30,19 @@ class Term:
 
 def no_counterpart(what: str) -> CompileError:
     return CompileError.here(f"{what} has no TIRx counterpart")
+
+
+def source_location(location: ir.Location) -> Node:
+    if not (positions := source_positions(location)):
+        return tvm.UNKNOWN_LOC
+    file, *numbers = positions[0].rsplit(":", 2)
+    line, column = map(int, numbers)
+    return tvm.SourceLoc(tvm.SourceName(file), line, column, line, column)
+
+
+def here() -> Node:
+    """The place of the op being written."""
+    return source_location(ir.Location.current)
 
 
 def dtype_for(type_: ir.Type, *, signed: bool = True) -> DType:
@@ -135,7 +148,7 @@ def _argument(argument: Term | str | int | Node) -> Node:
 
 
 def call_node(callee: str | Node, type_: Node, *arguments: Term | str | int | Node) -> Node:
-    return tvm.Call(callee, list(map(_argument, arguments)), ty=type_)
+    return tvm.Call(callee, list(map(_argument, arguments)), loc=here(), ty=type_)
 
 
 def call(callee: str | Node, dtype: DType, *arguments: Term | str | int | Node) -> Term:

@@ -4,29 +4,49 @@ from tirx_dialect import types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, INT32, DType
 from tirx_dialect.ops.warps import WARP_SIZE
-from tirx_dialect.traversal import ancestors, body_of, name_of
+from tirx_dialect.traversal import ancestors, as_dict, attribute_value, body_of, name_of
 from tirx_lowering.gpu.intrinsics import ATOMIC_OPERATIONS, SHARED_SPACE
-from tirx_lowering.gpu.positions import AXES, axis_of
+from tirx_lowering.gpu.positions import AXES, OF_NEST, axis_of
 from tirx_mlir.builder.threads import UINT32
 from tirx_mlir.exporter import terms
+from tirx_mlir.exporter.attributes import plain
 from tirx_mlir.exporter.terms import Term, dtype_for, no_counterpart
 from tirx_mlir.exporter.writer import Writer, exports
 from tirx_mlir.importer.gpu_operators import INDICES, SHUFFLES
 
 _POSITIONS = {f"gpu.{position}": operator for operator, position in INDICES.items()}
-_LEVELS = {"gpu.thread_id": "threadIdx", "gpu.block_id": "blockIdx"}
+_LEVELS = {
+    **dict.fromkeys(("gpu.thread_id", "gpu.block_dim"), "threadIdx"),
+    **dict.fromkeys(("gpu.block_id", "gpu.grid_dim"), "blockIdx"),
+}
+_FRAGMENT_OPERATORS = {
+    "tirx.fragment_fill": "tirx.gpu_fill_fragment",
+    "tirx.fragment_load": "tirx.gpu_load_matrix_sync",
+    "tirx.fragment_store": "tirx.gpu_store_matrix_sync",
+    "tirx.fragment_mma": "tirx.gpu_mma_sync",
+}
 _PORTABLE_SHUFFLES = {mode: name for name, mode in SHUFFLES.items() if ".cuda." not in name}
+
+
+def _launch_around(op: ir.OpView, tag: str) -> ir.OpView | None:
+    def tag_of(outer: ir.OpView) -> object:
+        bound = attribute_value(as_dict(outer.attributes.get("annotations")), "thread_binding")
+        return attribute_value(outer.attributes, "tag", bound)
+
+    return next((outer for outer in ancestors(op) if tag_of(outer) == tag), None)
 
 
 @exports(*_POSITIONS, cheap=True)
 def _position(writer: Writer, op: ir.OpView) -> Term:
-    """The variable of a launch, which every back end has; or else CUDA's own operator."""
-    axis = AXES[axis_of(op)]
-    tag = f"{_LEVELS.get(name_of(op))}.{axis}"
-    for outer in ancestors(op):
-        if name_of(outer) == "tirx.launch_thread" and outer.attributes["tag"].value == tag:
-            return writer.term(body_of(outer).arguments[0])
-    return terms.call(_POSITIONS[name_of(op)], INT32, axis)
+    """What a launch around it says, which every back end knows; or else CUDA's own operator."""
+    name, axis = name_of(op), AXES[axis_of(op)]
+    launch = _launch_around(op, f"{_LEVELS[name]}.{axis}")
+    if launch is not None and name.endswith("_id") and name_of(launch) == "tirx.launch_thread":
+        return writer.term(body_of(launch).arguments[0])
+    if launch is not None and OF_NEST in op.attributes:
+        *begin, end = (writer.value(bound, True, reused=True) for bound in launch.operands[:2])
+        return terms.binary("sub", end, *begin) if begin else end
+    return terms.call(_POSITIONS[name], INT32, axis)
 
 
 @exports("gpu.lane_id", cheap=True)
@@ -117,3 +137,16 @@ def _print(writer: Writer, op: ir.OpView) -> None:
     writer.run(
         "tirx.cuda.printf", None, op.attributes["format"].value, *map(writer.value, op.operands)
     )
+
+
+@exports("tirx.async_commit", "tirx.async_wait")
+def _wait_for_copies(_writer: Writer, _op: ir.OpView) -> None:
+    """TVM's copies finish at once."""
+
+
+@exports(*_FRAGMENT_OPERATORS)
+def _fragment(writer: Writer, op: ir.OpView) -> None:
+    first, *others = map(writer.term, op.operands)
+    shape = plain(op.attributes["shape"]) if "shape" in op.attributes else []
+    layout = [op.attributes["layout"].value] if "layout" in op.attributes else []
+    writer.run(_FRAGMENT_OPERATORS[name_of(op)], None, first, *shape, *others, *layout)

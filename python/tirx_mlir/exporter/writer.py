@@ -7,6 +7,7 @@ place.
 
 import collections
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -17,9 +18,10 @@ from tirx_dialect.analysis.ranges import RangeAnalysis
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, DType
 from tirx_dialect.errors import CompileError
-from tirx_dialect.traversal import descendants, name_of
+from tirx_dialect.region_registry import is_region_op
+from tirx_dialect.traversal import descendants, find, name_of
 from tirx_mlir.exporter import terms
-from tirx_mlir.exporter.attributes import given_name, source_location
+from tirx_mlir.exporter.attributes import given_name
 from tirx_mlir.exporter.terms import Term, no_counterpart
 from tirx_mlir.importer.nodes import Node, kind
 
@@ -30,6 +32,8 @@ Handler = Callable[["Writer", ir.OpView], Any]
 Handled = TypeVar("Handled", bound=Handler)
 
 HANDLERS: dict[str, Handler] = {}
+ANY_REGION = "<region>"
+"""The name of the handler for every region op that has none of its own."""
 _DROPPABLE: set[str] = set()
 _REPEATABLE: set[str] = set()
 
@@ -115,6 +119,18 @@ class Writer:
         self._depth, self._reads, self._is_repeated = 0, False, False
         self._has_used_result, self._result_name = False, ""
 
+    @functools.cached_property
+    def launch_inputs(self) -> set[ir.Value]:
+        """The values that go into the extent of a launch, which must stay one expression."""
+        pending = [launch.operands[0] for launch in find(self.function, "tirx.launch_thread")]
+        found: set[ir.Value] = set()
+        while pending:
+            if (value := pending.pop()) not in found and isinstance(value, ir.OpResult):
+                found.add(value)
+                ops = [value.owner, *descendants(value.owner)]
+                pending += [operand for op in ops for operand in op.operands]
+        return found
+
     def fresh_name(self, stem: str) -> str:
         self._names[stem] += 1
         return f"{stem}_{self._names[stem]}"
@@ -134,7 +150,7 @@ class Writer:
 
     def emit(self, statement: Callable[..., Node], *parts: object) -> None:
         """Add a statement that may change memory, made by its constructor from its parts."""
-        self._block.append(statement(*parts, loc=source_location(ir.Location.current)))
+        self._block.append(statement(*parts, loc=terms.here()))
         self.effects += 1
 
     def run(self, callee: str | Node, dtype: DType | None, *arguments: Node) -> Term | None:
@@ -237,7 +253,10 @@ class Writer:
         return list(last.operands)
 
     def _write_op(self, op: ir.OpView) -> None:
-        if (handler := HANDLERS.get(name := name_of(op))) is None:
+        name = name_of(op)
+        if (
+            handler := HANDLERS.get(name, HANDLERS[ANY_REGION] if is_region_op(name) else None)
+        ) is None:
             raise no_counterpart(f"'{name}'")
         results = list(op.results)
         self._has_used_result = any(map(self.is_used, results))

@@ -1,5 +1,6 @@
 """Script functions and modules: building their IR, showing it, and calling them."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from typing import Any
 from tirx_dialect import emit, symbols
 from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
-from tirx_dialect.errors import mlir_errors_as_compile_errors
+from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_dialect.traversal import body_of
 from tirx_mlir.importer.program import ProgramReader, function_attributes, import_program
 from tirx_mlir.importer.reader import Reader
@@ -41,18 +42,14 @@ class _ScriptReader(ProgramReader):
         self._nodes[name] = function
         return name
 
-    def read(self, entries: dict[str, str]) -> None:
-        token = current.set(None)
-        try:
-            super().read(entries)
-        finally:
-            current.reset(token)
-
     def read_statements(self, reader: Reader, function: ir.OpView, node: "Function") -> bool:
         assert isinstance(reader, Builder)
         reader.function, reader.foreseen = node, iter(node.kernels or ())
-        current.set(reader)
-        reader.block(node.body)
+        token = current.set(reader)
+        try:
+            reader.block(node.body)
+        finally:
+            current.reset(token)
         if any(kernel.has_misled for kernel in reader.kernels):
             if node.kernels is not None:
                 raise error(f"'{node.__name__}' launches other threads each time that it is built")
@@ -68,6 +65,12 @@ class _ScriptReader(ProgramReader):
         return bool(node.body.returns)
 
 
+def _built(program: Node) -> ir.Module:
+    while True:
+        with contextlib.suppress(_LookedAheadTooSoonError):
+            return import_program(program, reading=_ScriptReader)
+
+
 class Program(Node):
     """What `tirx_mlir.compile` takes. `str` gives its MLIR, which a notebook highlights."""
 
@@ -75,14 +78,13 @@ class Program(Node):
 
     @functools.cached_property
     def _module(self) -> ir.Module:
-        with in_context(), mlir_errors_as_compile_errors():
-            while True:
-                try:
-                    module = import_program(self, reading=_ScriptReader)
-                except _LookedAheadTooSoonError:
-                    continue
-                module.operation.verify()
-                return module
+        try:
+            with in_context(), mlir_errors_as_compile_errors():
+                (module := _built(self)).operation.verify()
+        except CompileError as refusal:
+            # It shows the user's lines already, and our own frames would bury them.
+            raise refusal.with_traceback(None) from refusal.__cause__
+        return module
 
     def __tirx_module__(self) -> ir.Module:
         copy = ir.Module.create()

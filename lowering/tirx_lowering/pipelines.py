@@ -152,6 +152,7 @@ def core_to_llvm(*, opt_level: int = 3) -> list[str]:
         "tirx-protect-masked-stores",
         # Last, so that no pass in Python has to visit the copies.
         "tirx-unroll",
+        *["loop-invariant-code-motion", "cse"] * (opt_level > 1),
         "convert-scf-to-cf",
         "convert-vector-to-llvm",
         "convert-to-llvm",
@@ -181,7 +182,7 @@ def to_llvm(
             min_max=min_max,
             sanitize=sanitize,
         )
-        + core_to_llvm()
+        + core_to_llvm(opt_level=opt_level)
     )
 
 
@@ -220,4 +221,4 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
 @register_pipeline("tirx-to-nvvm")
 def to_nvvm(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> list[str]:
     """`tirx-to-cuda-core` and then `tirx-core-to-llvm`."""
-    return to_cuda_core(opt_level=opt_level, arch=arch) + core_to_llvm()
+    return to_cuda_core(opt_level=opt_level, arch=arch) + core_to_llvm(opt_level=opt_level)

@@ -297,3 +297,32 @@ def test_a_real_kernel_is_clean_until_any_barrier_is_removed(name):
     for barrier in barriers:
         with pytest.raises(RuntimeError, match="race"):
             run_case(f"{source[: barrier.start()]}T.evaluate(0){source[barrier.end() :]}")
+
+
+SCHEDULED = """
+func.func @main(%Y: memref<64xi32> {tirx.name = "Y"}) ATTRIBUTES {
+  %threads = arith.constant 64 : i32
+  %first = arith.constant 0 : index
+  %two = arith.constant 2 : index
+  "tirx.launch_thread"(%threads) ({
+  ^bb0(%tx: i32):
+    %own = arith.index_cast %tx : i32 to index
+    %half = arith.divui %own, %two : index
+    "tirx.store"(%Y, %threads, INDEX) : (memref<64xi32>, i32, index) -> ()
+    %again = "tirx.load"(%Y, INDEX) : (memref<64xi32>, index) -> i32
+    "tirx.yield"() : () -> ()
+  }) {tag = "threadIdx.x"} : (i32) -> ()
+  return
+}
+"""
+
+
+def test_only_s_tir_may_repeat_a_write_along_an_axis_that_does_not_index_it():
+    def run(attributes, index):
+        text = SCHEDULED.replace("ATTRIBUTES", attributes).replace("INDEX", index)
+        tirx_mlir.compile(tirx_mlir.parse(text), sanitize=True)["main"](np.zeros(64, np.int32))
+
+    run("attributes {tirx.s_tir}", "%first")
+    for faulty in (("attributes {tirx.s_tir}", "%half"), ("", "%first")):
+        with pytest.raises(RuntimeError, match=r"race: write to Y\[0\]"):
+            run(*faulty)

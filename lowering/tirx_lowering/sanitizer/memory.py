@@ -112,6 +112,8 @@ class _Instrumenter:
             is_fresh or self._races.are_possible(access)
         ):
             return None
+        if access.writes and self._races.is_repeated(access):
+            return Kind.ACCESS, touch | Touch.REPEATS
         if access.is_atomic or self._is_teams_own(access.op):
             return Kind.ACCESS, touch
         if access.writes:

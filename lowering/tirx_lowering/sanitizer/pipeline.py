@@ -14,6 +14,8 @@ def sanitized(shared: list[str], for_cpu: list[str]) -> list[str]:
     Those that shape and optimise loops are left out.
     """
     early = [*shared, *for_cpu[: for_cpu.index("tirx-emulate-ptx") + 1]]
+    # Tensors that shared their bytes would hide each other's unwritten reads.
+    early.remove("tirx-merge-shared-memory")
     early.insert(early.index("tirx-lower-layouts"), "tirx-probe-operations")
     early.insert(early.index("tirx-inline-into-kernels"), "tirx-probe-exits")
     return [

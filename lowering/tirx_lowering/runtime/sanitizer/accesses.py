@@ -16,7 +16,10 @@ from tirx_lowering.runtime.sanitizer.regions import (
 )
 from tirx_lowering.runtime.sanitizer.session import (
     ATOMIC,
+    SITE_BITS,
+    THREAD_BITS,
     THREAD_SHIFT,
+    TICK,
     Problem,
     Session,
     Touch,
@@ -71,6 +74,15 @@ def _acquire(code: Code, session: Word, sharers: Sequence[Word], stamp: Word) ->
             session[Session.IS_SUBTLE] = 1
 
 
+def _end_if_repeated(code: Code, session: Word, writer: Word, stamp: Word) -> None:
+    """A write that a second thread makes in one phase counts as made before the phase."""
+    before_phase, differences = session[Session.PHASE_START] - TICK, writer[0] ^ stamp
+    is_by_others = (differences & THREAD_BITS).differs(0) | time_of(writer[0]).equals(before_phase)
+    with code.if_((writer[0] >= before_phase) & (differences & SITE_BITS).equals(0) & is_by_others):
+        writer[0] = before_phase + (stamp & TICK - 1)
+        code.return_()
+
+
 @routine()
 def touch_granule(code: Code, session: Word, address: Word, stamp: Word, touch: Word) -> Word:
     """Any access to one granule. Gives a `Problem`."""
@@ -84,6 +96,8 @@ def touch_granule(code: Code, session: Word, address: Word, stamp: Word, touch: 
 
     with code.if_(touch & Touch.ACQUIRES):
         _acquire(code, session, sharers, stamp)
+    with code.if_(touch & Touch.REPEATS):
+        _end_if_repeated(code, session, writer, stamp)
     check(writer[0])
     for sharer in sharers:
         # Reads go together, as do atomic updates; an atomic read goes with both.

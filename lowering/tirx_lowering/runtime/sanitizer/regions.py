@@ -8,7 +8,7 @@ import enum
 
 from tirx_lowering.runtime.errors import FAILED, fail
 from tirx_lowering.runtime.names import SANITIZER
-from tirx_lowering.runtime.sanitizer.session import NEVER, WARPS, Session, tick
+from tirx_lowering.runtime.sanitizer.session import NEVER, WARPS, Session, start_phase, tick
 from tirx_lowering.runtime.words import WORD_BYTES, Code, Word, choose, routine
 
 EVERY_WORKER = -1
@@ -66,8 +66,7 @@ def settle(code: Code, session: Word) -> None:
         code.call("memset", session.at(Session.ACQUIRED), 0, WARPS * WORD_BYTES)
     session[Session.IS_SUBTLE] = 0
     code.return_if((innermost := session[Session.REGION]).equals(0))
-    session[Session.UNIT_START] = start = running_unit(innermost)[Unit.START]
-    session[Session.PHASE_START] = choose(innermost[Region.KIND].equals(Kind.KERNEL), start, NEVER)
+    session[Session.UNIT_START] = running_unit(innermost)[Unit.START]
     session[Session.IS_SUBTLE] = innermost[Region.OUTER].differs(0) | innermost[Region.KIND].equals(
         Kind.TEAM
     )
@@ -103,9 +102,10 @@ def start_unit(code: Code, session: Word, number: Word, worker: Word) -> int:
     region[Region.COUNT] = count + 1
     unit = running_unit(region)
     unit[Unit.START], unit[Unit.NUMBER], unit[Unit.WORKER] = now, number, worker
+    code.call(settle, session)
     with code.if_(region[Region.KIND].equals(Kind.KERNEL)):
         code.call("memset", session.at(Session.EXCUSED), 0, WARPS * WORD_BYTES)
-    code.call(settle, session)
+        start_phase(session)
     return 0
 
 

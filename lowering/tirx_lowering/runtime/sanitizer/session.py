@@ -11,6 +11,7 @@ from tirx_lowering.signature import MAX_RANK
 ATOMIC = 1
 SITE_SHIFT, THREAD_SHIFT, TIME_SHIFT = 1, 17, 27
 MAX_SITES = 1 << THREAD_SHIFT - SITE_SHIFT
+SITE_BITS = (1 << THREAD_SHIFT) - 1
 THREAD_BITS = (1 << TIME_SHIFT) - (1 << THREAD_SHIFT)
 TICK = 1 << TIME_SHIFT
 NEVER = (1 << 63) - 1
@@ -45,6 +46,8 @@ class Touch(enum.IntFlag):
     """It uses the old value, and all the writes to its tensor are seen."""
     BY_ORIGIN = enum.auto()
     """Its tensor is known only at run time, as the one that the pointer in `OTHERS` is in."""
+    REPEATS = enum.auto()
+    """Several threads of a block may make this write, with one value."""
 
 
 class Session(enum.IntEnum):
@@ -101,6 +104,12 @@ def time_of(stamp: Word) -> Word:
 def tick(session: Word) -> Word:
     session[Session.NOW] = now = session[Session.NOW] + TICK
     return now
+
+
+def start_phase(session: Word) -> None:
+    """The tick before a phase is for the writes that all its threads make."""
+    tick(session)
+    session[Session.PHASE_START] = tick(session)
 
 
 def thread_count(session: Word) -> Word:

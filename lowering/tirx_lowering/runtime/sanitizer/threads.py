@@ -14,6 +14,7 @@ from tirx_lowering.runtime.sanitizer.session import (
     WARPS,
     Problem,
     Session,
+    start_phase,
     status,
     thread_count,
     thread_of,
@@ -74,7 +75,7 @@ def depart(code: Code, session: Word, lanes: Word, stamp: Word) -> int:
         is_missed = (thread < count) & (thread < (warp + 1) * WARP_SIZE)
         code.return_if(is_missed, status(Problem.DIVERGED, lane))
     code.call("memset", arrived, 0, WARPS * WORD_BYTES)
-    session[Session.PHASE_START] = tick(session)
+    start_phase(session)
     with code.if_(session[Session.IS_SUBTLE]):
         _share_acquired(code, session)
     return 0

@@ -1,0 +1,86 @@
+"""Time sanitized builds beside plain ones and, if Numba is installed, its CUDA simulator."""
+
+import importlib.util
+import os
+import statistics
+import time
+
+import numpy as np
+
+import harness
+import tirx_mlir
+
+CASES = harness.FOLDER / "gpu_cases"
+
+
+def _best_milliseconds(function, arguments, rounds):
+    times = []
+    for _ in range(rounds):
+        start = time.process_time()
+        function(*arguments)
+        times.append(time.process_time() - start)
+    return 1e3 * min(times)
+
+
+def _plain_and_sanitized(path):
+    case = harness.load_case(path)
+    arguments = case.arguments(np.random.default_rng(0))
+    builds = (tirx_mlir.compile(case.program, sanitize=wanted) for wanted in (False, True))
+    return [_best_milliseconds(build["main"], arguments, 7) for build in builds]
+
+
+def _simulated():
+    """For two cases, a small input and the same kernel for the simulator."""
+    os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
+    from numba import cuda, int32
+
+    @cuda.jit
+    def axpy(alpha, x, y, z):
+        for i in range(cuda.grid(1), x.size, cuda.gridsize(1)):
+            z[i] = alpha * x[i] + y[i]
+
+    @cuda.jit
+    def scan(x, y):
+        row, tx = cuda.blockIdx.x, cuda.threadIdx.x
+        stage = cuda.shared.array((2, 512), int32)
+        stage[0, tx] = x[row, tx]
+        for level in range(9):
+            cuda.syncthreads()
+            old, reach = level % 2, 1 << level
+            stage[1 - old, tx] = stage[old, tx] + (stage[old, tx - reach] if tx >= reach else 0)
+        y[row, tx] = stage[1, tx]
+
+    floats, rows = np.arange(4096, dtype=np.float32), np.ones((4, 512), np.int32)
+    return {
+        "axpy_grid_stride": (axpy[32, 128], [2.0, floats, floats.copy(), np.zeros_like(floats)]),
+        "scan_dynamic_shared": (scan[4, 512], [rows, np.zeros_like(rows)]),
+    }
+
+
+def _beside_numba():
+    harness.print_heading("Beside Numba's simulator, ms", "Case", "Sanitized", "Numba", "Ratio")
+    for name, (simulated, arguments) in _simulated().items():
+        program = harness.load_case(CASES / f"{name}.py").program
+        ours = _best_milliseconds(tirx_mlir.compile(program, sanitize=True)["main"], arguments, 20)
+        expected = arguments[-1].copy()
+        arguments[-1][...] = 0
+        theirs = _best_milliseconds(simulated, arguments, 2)
+        np.testing.assert_array_equal(arguments[-1], expected)
+        harness.print_row(name, f"{ours:.3f}", f"{theirs:.0f}", f"{theirs / ours:,.0f}x")
+
+
+def main():
+    os.environ["TIRX_CACHE"] = "0"
+    harness.print_heading("One thread, ms", "Case", "Plain", "Sanitized", "Slower")
+    ratios = []
+    for path in sorted(CASES.glob("*.py")):
+        plain, sanitized = harness.isolated(1, _plain_and_sanitized, path)
+        ratios.append(sanitized / plain)
+        harness.print_row(path.stem, f"{plain:.2f}", f"{sanitized:.2f}", f"{ratios[-1]:.1f}x")
+    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x")
+    if importlib.util.find_spec("numba"):
+        _beside_numba()
+
+
+if __name__ == "__main__":
+    main()

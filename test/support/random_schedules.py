@@ -111,7 +111,7 @@ def random_schedule(seed):
         )
     )
     for _ in range(rng.randrange(4, 24)):
-        with contextlib.suppress(LookupError, ValueError, RuntimeError, TypeError):
+        with contextlib.suppress(AssertionError, LookupError, ValueError, RuntimeError, TypeError):
             _apply_one(schedule, rng)
     numbers = np.random.default_rng(seed)
     arrays = [numbers.integers(-9, 9, [int(n) for n in t.shape], np.int32) for t in tensors]

@@ -67,8 +67,14 @@ class _Placer:
     def _carrying_loops(self) -> set[ir.OpView]:
         """The loops along which a block says that one step builds on another."""
         carrying = set()
+        matches = [op for op in real_users(self._alloc.result) if name_of(op) == "stir.match"]
+        reading = {
+            op
+            for match in filter(_is_read, matches)
+            for op in (match, *users_through_views(match.result))
+        }
         for *outer, user in self._paths:
-            is_read = name_of(user) in LOADS or (name_of(user) == "stir.match" and _is_read(user))
+            is_read = name_of(user) in LOADS or user in reading
             for axis in (axis for op in outer for axis in self._axes.get(op, ())):
                 kind = axis.attributes["kind"].value
                 if kind != "spatial" and not (kind == "reduce" and is_read):

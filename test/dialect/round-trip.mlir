@@ -197,3 +197,35 @@ func.func @scalable_vectors(%a: memref<64xf32>, %b: memref<8xvector<[4]xf32>>, %
   "tirx.store"(%b, %x, %i) : (memref<8xvector<[4]xf32>>, vector<[4]xf32>, index) -> ()
   return
 }
+
+// CHECK-LABEL: func.func @synchronization_marks
+// CHECK:       "tirx.manual_sync"() ({
+// CHECK-NEXT:  "tirx.async_copy_scope"() ({
+// CHECK:       "tirx.async_commit"() {queue = 0 : i64}
+// CHECK-NEXT:  "tirx.async_wait"(%{{.+}}) {queue = 0 : i64}
+func.func @synchronization_marks(%n: i32) {
+  "tirx.manual_sync"() ({
+    "tirx.async_copy_scope"() ({
+      "tirx.yield"() : () -> ()
+    }) : () -> ()
+    "tirx.async_commit"() {queue = 0} : () -> ()
+    "tirx.async_wait"(%n) {queue = 0} : (i32) -> ()
+    "tirx.yield"() : () -> ()
+  }) : () -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @fragments
+// CHECK:       "tirx.fragment_fill"{{.*}} {shape = [16, 16, 16]}
+// CHECK-NEXT:  "tirx.fragment_load"{{.*}} {layout = "col_major", shape = [16, 16, 16]}
+// CHECK-NEXT:  "tirx.fragment_mma"
+// CHECK-NEXT:  "tirx.fragment_store"{{.*}} {layout = "row_major", shape = [16, 16, 16]}
+func.func @fragments(%p: !llvm.ptr, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  "tirx.fragment_fill"(%p, %c0, %x) {shape = [16, 16, 16]} : (!llvm.ptr, index, f32) -> ()
+  "tirx.fragment_load"(%p, %c0, %p, %c16) {shape = [16, 16, 16], layout = "col_major"} : (!llvm.ptr, index, !llvm.ptr, index) -> ()
+  "tirx.fragment_mma"(%p, %c0, %p, %c0, %p, %c0, %p, %c0) : (!llvm.ptr, index, !llvm.ptr, index, !llvm.ptr, index, !llvm.ptr, index) -> ()
+  "tirx.fragment_store"(%p, %c0, %p, %c16) {shape = [16, 16, 16], layout = "row_major"} : (!llvm.ptr, index, !llvm.ptr, index) -> ()
+  return
+}

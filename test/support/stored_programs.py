@@ -51,7 +51,13 @@ def check_threads(library):
     assert after(library["reverse"], np.arange(64, dtype=np.float32)) == list(range(63, -1, -1))
 
 
+def check_fragments(library):
+    x = np.random.default_rng(0).integers(-9, 9, (16, 16)).astype(np.float16)
+    assert after(library["gram"], x, np.zeros((16, 16), np.float32)) == (x @ x.T + 1).tolist()
+
+
 CHECKS = {
+    "fragments": check_fragments,
     "calls": check_calls,
     "control": check_control,
     "tensors": check_tensors,

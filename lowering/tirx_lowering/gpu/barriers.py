@@ -14,7 +14,7 @@ from tirx_lowering.gpu.conflicts import Conflicts, Rounds
 from tirx_lowering.gpu.divergence import Divergence
 from tirx_lowering.gpu.effects import Effect, effects_in, effects_on_operands
 from tirx_lowering.gpu.guards import lift_barriers
-from tirx_lowering.gpu.positions import has_barrier, is_shared, scheduled_launches
+from tirx_lowering.gpu.positions import has_barrier, is_shared, scheduled_launches, use_position_ops
 from tirx_lowering.registry import register_pass
 
 
@@ -151,6 +151,8 @@ def insert_barriers(module: ir.OpView) -> None:
     numbers of times is refused if it needs one.
     """
     for launch in scheduled_launches(module):
+        with launch.location:
+            use_position_ops(launch)
         if any(map(is_shared, find(enclosing(launch, "func.func"), "tirx.alloc"))):
             planner = _Planner(launch)
             planner.sequence(list(body_of(launch).operations))

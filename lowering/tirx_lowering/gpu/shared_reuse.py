@@ -10,7 +10,7 @@ from tirx_dialect.traversal import ancestors, attribute_value, find, name_of, te
 from tirx_lowering.core.allocations import alignment_of, static_bytes
 from tirx_lowering.gpu.divergence import Divergence
 from tirx_lowering.gpu.effects import accesses_through_views, address_escapes
-from tirx_lowering.gpu.positions import scheduled_launches
+from tirx_lowering.gpu.positions import scheduled_launches, use_position_ops
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 
@@ -112,6 +112,8 @@ def merge_shared_memory(module: ir.OpView) -> None:
     have bytes in common.
     """
     for launch in scheduled_launches(module):
+        with launch.location:
+            use_position_ops(launch)
         allocs = [
             alloc
             for alloc in find(launch, "tirx.alloc")

@@ -12,6 +12,7 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.tirx import logical_type
 from tirx_dialect.traversal import (
+    ancestors,
     attribute_value,
     body_of,
     bottom_up,
@@ -41,7 +42,7 @@ _MODULAR = (
     *("tirx.ramp", "vector.broadcast"),
 )
 _WRAPPING = (*OVERFLOWING, "arith.index_cast", "arith.index_castui", "arith.trunci", "math.absi")
-_TENSOR_MAKERS = ("tirx.alloc", "tirx.layout", "tirx.view")
+_TENSOR_MAKERS = ("stir.alloc", "stir.match", "tirx.alloc", "tirx.layout", "tirx.view")
 _CONDITION_POSITIONS = {
     **dict.fromkeys(("arith.select", "llvm.intr.assume", "scf.if", "tirx.assert"), 0),
     "tirx.masked_load": 1,
@@ -85,6 +86,12 @@ def _conditions(function: ir.OpView) -> list[ir.OpView]:
     return [op for truth in reached if (op := producer(truth, "arith.cmpi")) is not None]
 
 
+def _variable_makers(function: ir.OpView) -> list[ir.OpView]:
+    """The loops, launches and axes whose variables may change width, each after those it uses."""
+    axes = [op for op in find(function, "stir.axis") if width_of(op.result) and is_signed(op)]
+    return sorted([*axes, *counted_regions(function)], key=lambda op: len(list(ancestors(op))))
+
+
 class _Normalizer(IndexRewriter):
     def __init__(self, function: ir.OpView, dtype: DType) -> None:
         super().__init__(dtype)
@@ -102,8 +109,11 @@ class _Normalizer(IndexRewriter):
             if width_of(symbol.result):
                 with ir.InsertionPoint.after(symbol), symbol.location:
                     self.retype(symbol.result)
-        for region in counted_regions(self._function):
-            self.rewrite_region(region)
+        for op in _variable_makers(self._function):
+            if name_of(op) == "stir.axis":
+                self._rewrite_axis(op)
+            else:
+                self.rewrite_region(op)
         for entry in find(self._function, "tirx.device_entry", "tirx.device_scope"):
             if integer_operands(entry):
                 self.rewrite_operands(entry)
@@ -114,6 +124,16 @@ class _Normalizer(IndexRewriter):
             if self._origin(op.operands[0]) | self._origin(op.operands[1]) == _Origin.POSITION:
                 self.rewrite_operands(op)
         self.erase_superseded()
+
+    def _rewrite_axis(self, axis: ir.OpView) -> None:
+        block, siblings = axis.parent, list(axis.operation.block.operations)
+        anchor = siblings[siblings.index(axis) + 1]
+        # Casts of its operands must stand outside, since the block may not use loop variables.
+        axis.move_before(block)
+        self.rewrite_operands(axis)
+        axis.move_before(anchor)
+        with ir.InsertionPoint.after(axis), axis.location:
+            self.retype(axis.result)
 
     def rewrite_operands(self, op: ir.OpView, positions: list[int] | None = None) -> None:
         # This notes the arguments that indices use, which makes positions of them.
@@ -256,7 +276,7 @@ def _check_arguments(function: ir.OpView, positions: Iterable[int], dtype: DType
 
 @register_pass("tirx-normalize-indices")
 def normalize_indices(module: ir.OpView, *, bits: int = 32) -> None:
-    """Compute signed shapes, indices, loop bounds, launch extents and their comparisons in `bits`.
+    """Compute signed shapes, indices, bounds, extents, axes and their comparisons in `bits`.
 
     `bits` is 32 or 64. Data, unsigned and narrower integers, and function signatures keep their
     types. Going to 32 bits trusts that every index fits. It refuses a constant that does not, and

@@ -81,7 +81,7 @@ def _single(atom: Atom) -> Affine:
     return Affine({}, low) if low == high else Affine({atom: 1})
 
 
-def _applied(operation: str, left: Affine, right: Affine, interval: Interval) -> Affine:
+def applied(operation: str, left: Affine, right: Affine, interval: Interval) -> Affine:
     key = operation, *((frozenset(form.terms.items()), form.constant) for form in (left, right))
     nesting = 1 + max((atom.nesting for atom in (*left.terms, *right.terms)), default=0)
     return _single(Atom(key, interval, None, operation, (left, right), nesting))
@@ -94,7 +94,7 @@ def _split(form: Affine, factor: int) -> tuple[Affine, Affine]:
     return multiple, form - multiple * factor
 
 
-def _divide(form: Affine, divisor: int) -> tuple[Affine, Affine]:
+def divide(form: Affine, divisor: int) -> tuple[Affine, Affine]:
     """The quotient, rounded down, and the remainder by a positive constant."""
     multiple, rest = _split(form, divisor)
     low, high = interval_of(rest)
@@ -104,11 +104,11 @@ def _divide(form: Affine, divisor: int) -> tuple[Affine, Affine]:
     for factor in sorted({math.gcd(count, divisor) for count in rest.terms.values()})[::-1]:
         coarse, fine = _split(rest, factor)
         if factor > 1 and contains((0, factor - 1), interval_of(fine)):
-            quotient, remainder = _divide(coarse, divisor // factor)
+            quotient, remainder = divide(coarse, divisor // factor)
             return multiple + quotient, remainder * factor + fine
     by = Affine({}, divisor)
-    quotient = _applied(QUOTIENT, rest, by, (low // divisor, high // divisor))
-    return multiple + quotient, _applied(REMAINDER, rest, by, (0, divisor - 1))
+    quotient = applied(QUOTIENT, rest, by, (low // divisor, high // divisor))
+    return multiple + quotient, applied(REMAINDER, rest, by, (0, divisor - 1))
 
 
 class Forms:
@@ -185,13 +185,13 @@ class Forms:
         if name in _TRUNCATING and min(spans[0][0], spans[1][0]) >= 0:
             name = _TRUNCATING[name]
         if name in (QUOTIENT, REMAINDER) and not right.terms and right.constant > 0:
-            return _divide(left, right.constant)[name == REMAINDER]
+            return divide(left, right.constant)[name == REMAINDER]
         if name in (QUOTIENT, REMAINDER) and (parts := self._divide_by_symbol(left, right)):
             return parts[name == REMAINDER]
         if name in ("arith.minsi", "arith.maxsi"):
             low, high = map(min if name == "arith.minsi" else max, *spans)
-            return _applied(name, left, right, (low, high))
-        return _applied(name, left, right, limits(op.result))
+            return applied(name, left, right, (low, high))
+        return applied(name, left, right, limits(op.result))
 
 
 def build(form: Affine, type_: ir.Type) -> ir.Value:

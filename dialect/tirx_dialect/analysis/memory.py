@@ -10,6 +10,7 @@ from tirx_dialect.tirx import TiledType
 from tirx_dialect.traversal import body_of, name_of, producer
 
 VIEWS = (
+    "stir.match",
     "tirx.view",
     "tirx.layout",
     "tirx.address_of",
@@ -27,7 +28,7 @@ VIEWS = (
 )
 """Pure ops whose first result addresses the same memory as their first operand."""
 
-ALLOCATIONS = ("tirx.alloc", "memref.alloc", "memref.alloca")
+ALLOCATIONS = ("stir.alloc", "tirx.alloc", "memref.alloc", "memref.alloca")
 READERS = (
     *LOADS,
     "affine.load",

@@ -18,7 +18,7 @@ from tirx_dialect.traversal import (
 # Of these dialects, only the ops that write an operand, and those of `_UPDATES`, have an effect.
 _PLAIN_DIALECTS = (
     *("affine", "arith", "builtin", "cf", "func", "index", "linalg", "math", "memref", "scf"),
-    *("tirx", "ub", "vector"),
+    *("stir", "tirx", "ub", "vector"),
 )
 _UPDATES = ("func.call_indirect", "memref.dma_start", "tirx.tile", "vector.print")
 _HARMLESS = (

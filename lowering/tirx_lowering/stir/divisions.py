@@ -27,18 +27,22 @@ def _is_cancelled(division: ir.OpView, forms: Forms) -> bool:
     return _divisions(form) <= _divisions(forms.of(division.operands[0]))
 
 
-@register_pass("tirx-cancel-divisions", opt_level=1)
-def cancel_divisions(module: ir.OpView) -> None:
-    """Compute `(i * n + j) // n` as `i`, and its remainder as `j`, where `j` stays below `n`.
-
-    Only functions that came from S-TIR are changed.
-    """
+def cancel_divisions_among(divisions: list[ir.OpView]) -> None:
     forms, replaced = Forms(), []
-    functions = [op for op in symbols.functions(module) if "tirx.s_tir" in op.attributes]
-    for division in (op for each in functions for op in find(each, QUOTIENT, REMAINDER)):
+    for division in divisions:
         if _is_cancelled(division, forms):
             with ir.InsertionPoint(division), division.location:
                 simpler = build(forms.of(division.result), division.result.type)
             division.result.replace_all_uses_with(simpler)
             replaced.append(division.result)
     erase_unused(replaced)
+
+
+@register_pass("tirx-cancel-divisions", opt_level=1)
+def cancel_divisions(module: ir.OpView) -> None:
+    """Compute `(i * n + j) // n` as `i`, and its remainder as `j`, where `j` stays below `n`.
+
+    Only functions that came from S-TIR are changed.
+    """
+    functions = [op for op in symbols.functions(module) if "tirx.s_tir" in op.attributes]
+    cancel_divisions_among([op for each in functions for op in find(each, QUOTIENT, REMAINDER)])

@@ -24,7 +24,7 @@ def users_through_views(tensor: ir.Value) -> list[ir.OpView]:
     while pending:
         for op in real_users(pending.pop()):
             found.append(op)
-            if name_of(op) in (*VIEWS, "stir.match"):
+            if name_of(op) in VIEWS:
                 pending.append(op.results[0])
     return found
 

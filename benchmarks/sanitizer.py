@@ -29,37 +29,12 @@ def _plain_and_sanitized(path):
     return [_best_milliseconds(build["main"], arguments, 7) for build in builds]
 
 
-def _simulated():
-    """For two cases, a small input and the same kernel for the simulator."""
-    os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
-    from numba import cuda, int32
-
-    @cuda.jit
-    def axpy(alpha, x, y, z):
-        for i in range(cuda.grid(1), x.size, cuda.gridsize(1)):
-            z[i] = alpha * x[i] + y[i]
-
-    @cuda.jit
-    def scan(x, y):
-        row, tx = cuda.blockIdx.x, cuda.threadIdx.x
-        stage = cuda.shared.array((2, 512), int32)
-        stage[0, tx] = x[row, tx]
-        for level in range(9):
-            cuda.syncthreads()
-            old, reach = level % 2, 1 << level
-            stage[1 - old, tx] = stage[old, tx] + (stage[old, tx - reach] if tx >= reach else 0)
-        y[row, tx] = stage[1, tx]
-
-    floats, rows = np.arange(4096, dtype=np.float32), np.ones((4, 512), np.int32)
-    return {
-        "axpy_grid_stride": (axpy[32, 128], [2.0, floats, floats.copy(), np.zeros_like(floats)]),
-        "scan_dynamic_shared": (scan[4, 512], [rows, np.zeros_like(rows)]),
-    }
-
-
 def _beside_numba():
+    os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
+    import numba_cuda_kernels
+
     harness.print_heading("Beside Numba's simulator, ms", "Case", "Sanitized", "Numba", "Ratio")
-    for name, (simulated, arguments) in _simulated().items():
+    for name, (simulated, arguments) in numba_cuda_kernels.CASES.items():
         program = harness.load_case(CASES / f"{name}.py").program
         ours = _best_milliseconds(tirx_mlir.compile(program, sanitize=True)["main"], arguments, 20)
         expected = arguments[-1].copy()

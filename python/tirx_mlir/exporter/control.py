@@ -288,9 +288,9 @@ def _function_body(writer: Writer, op: ir.OpView) -> None:
 
 @exports("tirx.assert", "cf.assert")
 def _assert(writer: Writer, op: ir.OpView) -> None:
-    if len(op.operands) > 1:
-        raise no_counterpart("an assertion that shows values")
+    """A TIRx message is constant, so a `?` stands for each value that it would show."""
     error = tvm.StringImm(attribute_value(op.attributes, "kind", "RuntimeError"))
     parts = op.attributes["message"] if name_of(op) == "tirx.assert" else [op.attributes["msg"]]
-    message = [tvm.StringImm(part.value) for part in parts]
+    shown = len(op.operands) - 1
+    message = [tvm.StringImm(part.value + "?" * (n < shown)) for n, part in enumerate(parts)]
     writer.emit(tvm.AssertStmt, writer.condition(op.operands[0]), error, message)

@@ -1,7 +1,5 @@
 """Float arithmetic, comparisons, conversions and math functions."""
 
-import math
-
 from tvm_tirx import ir as tvm
 
 from tirx_dialect import types
@@ -64,8 +62,6 @@ def _hidden_operands(writer: Writer, op: ir.OpView) -> list[Term]:
 @exports(*_OPERATIONS, pure=True)
 def _binary(writer: Writer, op: ir.OpView) -> Term:
     operation = _OPERATIONS[name_of(op)]
-    if operation == "mod":
-        return _function_of("fmod", list(map(writer.value, op.operands)))
     if name_of(op) in _SUMS and _would_cancel(op):
         return binary(operation, *_hidden_operands(writer, op))
     return binary(operation, *map(writer.value, op.operands))
@@ -127,12 +123,6 @@ def _compare(writer: Writer, op: ir.OpView) -> Term:
 @exports("math.isnan", pure=True)
 def _nan_test(writer: Writer, op: ir.OpView) -> Term:
     return _is_nan(writer.value(op.operands[0]))
-
-
-@exports("math.isinf", "math.isfinite", pure=True)
-def _infinity_test(writer: Writer, op: ir.OpView) -> Term:
-    size = _function_of("fabs", [_widened(writer.value(op.operands[0]))])
-    return compare("eq" if name_of(op) == "math.isinf" else "lt", size, math.inf)
 
 
 @exports("arith.sitofp", "arith.uitofp", "arith.extf", "arith.truncf", pure=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import linecache
+import re
 from collections.abc import Iterator, Sequence
 
 from tirx_dialect.bindings import ir
@@ -38,6 +39,11 @@ def _quoted(position: str) -> str:
     before = text.encode()[: max(int(column) - 1, 0)].decode(errors="ignore")
     indent = "".join(character if character == "\t" else " " for character in before)
     return f"\n{text}\n{indent}^"
+
+
+def without_quoted_lines(text: str) -> str:
+    """An error's text for a reader that shows the source by itself."""
+    return re.sub(r"\n.*\n[ \t]*\^$", "", text, flags=re.M)
 
 
 def format_diagnostic(location: ir.Location | None, severity: str, message: str) -> str:

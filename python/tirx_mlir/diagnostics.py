@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from tirx_dialect.errors import without_quoted_lines
+
 _HEAD = re.compile(
     r"^(?:(?P<file>[^\n]*?)(?::(?P<line>\d+):(?P<column>\d+))?: )??"
     r"(?P<severity>error|warning|note|remark): ",
@@ -48,6 +50,7 @@ class Diagnostic:
 
 def read_diagnostics(text: str) -> list[Diagnostic]:
     """The diagnostics in the text of a `CompileError` or of a warning."""
+    text = without_quoted_lines(text)
     heads = list(_HEAD.finditer(text))
     if not heads:
         return [Diagnostic("error", text)]

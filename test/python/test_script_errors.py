@@ -20,6 +20,7 @@ FAULTS = {
     "A[0, 0] = »x // 2": "use T.floor(a / b)",
     "A[0, 0] = »x << 1": "defined on integers",
     "A[0, 0] = »max(k, 1)": "T.all and T.any",
+    "A[0, 0] = »bool(A[0, 1] == 0)": "cannot use it as a bool",
     "A[0, 0] = »k and 1": "expected a bool, got int32",
     "A[0, 0] = »k % 0": "division by zero",
     "A[0, 0] = »k << 32": "0 to 31 bits",

@@ -75,7 +75,7 @@ def test_expressions_are_dictionary_keys():
     table = {x: "x", y: "y", total: "sum", T.int32(3): "three"}
     assert [table[key] for key in (x, y, total, T.int32(3))] == ["x", "y", "sum", "three"]
     assert x + y not in table
-    assert [y, x].index(x) == 1
+    assert [y, 3, x].index(x) == 2
     assert ((x == y).dtype, repr(total)) == ("bool", "<int32 x + y>")
 
 

@@ -99,6 +99,12 @@ def test_the_tools_take_a_script(tmp_path):
     assert b"42" in subprocess.check_output([TOOLS / "tirx-run", path, "20"])
 
 
+def test_a_tool_quotes_a_faulty_line_once(tmp_path):
+    (path := tmp_path / "kernel.py").write_text(SOURCE.replace("k + 1", "k / 2"), "utf-8")
+    done = subprocess.run([TOOLS / "tirx-run", path], capture_output=True, encoding="utf-8")
+    assert done.stderr.splitlines()[1:] == ["        π = k / 2", "            ^"]
+
+
 def test_a_first_call_needs_neither_tvm_nor_the_slow_imports_of_tvm_ffi():
     checks = """
 print(main(2), [name for name in ("tvm_ffi", "ml_dtypes", "torch") if name in sys.modules])

@@ -181,8 +181,8 @@ class Expr(Node):
 
     def __bool__(self) -> bool:
         # A dictionary or a list that looks for an expression asks whether `==` is true.
-        if (described := kind(self)) in ("prim.EQ", "prim.NE") and self.is_between_expressions:
-            return bool(self.is_of_itself == (described == "prim.EQ"))
+        if (described := kind(self)) in ("prim.EQ", "prim.NE") and self.is_same is not None:
+            return bool(self.is_same == (described == "prim.EQ"))
         raise error(
             "an expression has no value yet, so Python cannot use it as a bool; "
             "combine conditions with T.all and T.any, and branch in a T.function or T.inline"
@@ -351,7 +351,7 @@ def operation(name: str, left: Expr, right: Expr) -> Expr:
     if dtype != dtype_of(right):
         raise error(f"{name} needs equal dtypes, got {left.ty} and {right.ty}")
     ty = PrimType(BOOL.with_lanes(dtype.lanes)) if name in folding.COMPARISONS else left.ty
-    return Expr.of(f"prim.{name}", ty=ty, a=left, b=right, is_between_expressions=False)
+    return Expr.of(f"prim.{name}", ty=ty, a=left, b=right, is_same=None)
 
 
 def _simplified(name: str, left: Expr, right: Expr) -> Expr | None:
@@ -389,8 +389,8 @@ def binary(name: str, left: object, right: object) -> Expr:
     if (simpler := _simplified(name, first, second)) is not None:
         return simpler
     made = operation(name, first, second)
-    if isinstance(left, Expr) and isinstance(right, Expr):
-        vars(made).update(is_between_expressions=True, is_of_itself=left is right)
+    if isinstance(right, Expr) or isinstance(left, Var):
+        vars(made)["is_same"] = left is right
     return made
 
 

@@ -1,7 +1,7 @@
 """Tensors that a formula defines, element by element. Each becomes a `stir` block in its loops."""
 
+import functools
 import inspect
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -65,12 +65,12 @@ class Stage(Node):
     def _reduction(self) -> Reduction | None:
         """The reduction whose results are all of the formula, if that is so."""
         whole = getattr(self.values[0], "tuple_value", None)
-        parts = [
-            (getattr(v, "tuple_value", None) is whole, vars(v).get("index")) for v in self.values
-        ]
-        is_all = isinstance(whole, Reduction) and parts == [
-            (True, i) for i in range(len(whole.values))
-        ]
+        if not isinstance(whole, Reduction) or len(whole.values) != len(self.values):
+            return None
+        is_all = all(
+            getattr(value, "tuple_value", None) is whole and value.index == position
+            for position, value in enumerate(self.values)
+        )
         return whole if is_all else None
 
     def emit(self) -> None:
@@ -85,14 +85,15 @@ class Stage(Node):
             if (reduction := self._reduction) is None:
                 _block(self.name, steps, store)
                 return
-            init: Callable[[], None] | None = lambda: reduction.start(places)  # noqa: E731
+            start = functools.partial(reduction.start, places)
             # A block's own init would never run for an empty domain.
-            if init and not all((known(axis.extent) or 0) > 0 for axis in reduction.axes):
-                _block(f"{self.name}_init", steps, init)
-                init = None
+            may_be_empty = any((known(axis.extent) or 0) < 1 for axis in reduction.axes)
+            if may_be_empty:
+                _block(f"{self.name}_init", steps, start)
             inner, more = _loops_over(reduction.axes)
             with inner:
-                _block(self.name, steps + more, lambda: reduction.step(places), init)
+                step = functools.partial(reduction.step, places)
+                _block(self.name, steps + more, step, None if may_be_empty else start)
 
 
 def placeholder(shape: Shape, dtype: object = "float32", name: str = "placeholder") -> TensorVar:
@@ -114,12 +115,9 @@ def compute(
     """
     parameters = inspect.signature(fcompute).parameters.values()
     names = [each.name for each in parameters if each.kind is not each.VAR_POSITIONAL]
-    axes = [
-        size if isinstance(size, IterVar) else IterVar(size, label)
-        for size, label in zip(
-            as_tuple(shape), itertools.chain(names, itertools.repeat("")), strict=False
-        )
-    ]
+    axes = [size if isinstance(size, IterVar) else IterVar(size) for size in as_tuple(shape)]
+    for axis, label in zip(axes, names, strict=False):
+        axis.name = axis.name or label
     if any(axis.kind == "reduce" for axis in axes):
         raise error("a reduction's axis cannot be a dimension of its result")
     formula = fcompute(*axes)

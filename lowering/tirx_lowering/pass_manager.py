@@ -10,6 +10,7 @@ from tirx_dialect.bindings import PassManager, ir
 from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_dialect.traversal import name_of
+from tirx_lowering import analysis_cache
 from tirx_lowering import pipelines as pipelines
 from tirx_lowering import transform_scripts
 from tirx_lowering.pass_context import PassContext, unknown_pass
@@ -170,7 +171,7 @@ class Pipeline:
         if name_of(op) != self.root.anchor:
             problem = f"can't run '{self.root.anchor}' pass manager on '{name_of(op)}' op"
             raise CompileError.at(op.location, problem)
-        with in_context():
+        with in_context(), analysis_cache.for_pipeline():
             if any(step.function is not None for step in self.root.passes()):
                 call_directly(op)
             self._run_nest(self.root, op)
@@ -192,6 +193,8 @@ class Pipeline:
                 except Exception as error:
                     error.add_note(f"raised in the pass '{step.name}'")
                     raise
+            # An instrument could have edited what the pass did not.
+            analysis_cache.end_pass(may_keep=not self.context.instruments)
 
     def _verifies(self, step: Pass) -> bool:
         """Later passes may crash on invalid IR, so a user's pass is never taken on trust."""

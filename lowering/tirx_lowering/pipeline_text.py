@@ -48,6 +48,9 @@ def _split(text: str, separator: str) -> list[str]:
 
 
 def elements(pipeline: str) -> Iterator[Element]:
+    # Python holds the bytes of a command line that are not UTF-8 as surrogates.
+    if re.search("[\ud800-\udfff]", pipeline):
+        raise PipelineError(f"the pipeline {pipeline!a} is not UTF-8 text")
     for text in _split(pipeline, ","):
         parts = re.fullmatch(r"([\w.-]+)\s*(?:\{(.*)\}|\((.*)\))?", text, re.DOTALL)
         if parts is None:

@@ -2,10 +2,10 @@
 
 import argparse
 import collections
-import functools
 import gc
 import itertools
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -63,21 +63,27 @@ def _fails_alike(failure, source):
     return is_alike and ("Error in" in failure.symptom or _is_well_defined(case))
 
 
-def shrink(source, failure):
-    return shrunk(source, functools.partial(_fails_alike, failure))
+def shrink(source, failure, note_progress=lambda _source: None):
+    def still_fails(candidate):
+        if is_alike := _fails_alike(failure, candidate):
+            note_progress(candidate)
+        return is_alike
+
+    return shrunk(source, still_fails)
 
 
 def _save(path, source, failure):
     path.parent.mkdir(parents=True, exist_ok=True)
     heading = "".join(f"# {line}\n" for line in str(failure).splitlines())
-    path.write_text(f"{heading}{IMPORTS}\n{source.replace(IMPORTS, '')}")
+    script = re.sub(r"(?m)^(?:#|from ).*\n", "", source).lstrip()
+    path.write_text(f"{heading}{IMPORTS}\n{script}")
 
 
 def _report(path, source, failure, flags):
     _save(path, source, failure)
     print(f"{path}: {failure}", flush=True)
     if flags.shrink:
-        source = shrink(source, failure)
+        source = shrink(source, failure, lambda smaller: _save(path, smaller, failure))
         _save(path, source, check(Case(source)) or failure)
 
 

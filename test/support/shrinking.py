@@ -9,9 +9,14 @@ def _is_call_description(node):
 
 
 def _places(holder):
-    """Each node below `holder`, outer ones first, with its parent, field and position in it."""
-    for field, held in ast.iter_fields(holder):
-        for position, node in enumerate(held) if isinstance(held, list) else [(None, held)]:
+    """Each node below `holder`, with its parent, field and position in it.
+
+    Outer and later ones come first, so that a definition is tried once its uses have gone.
+    """
+    for field, held in reversed(list(ast.iter_fields(holder))):
+        for position, node in (
+            list(enumerate(held))[::-1] if isinstance(held, list) else [(None, held)]
+        ):
             if isinstance(node, ast.AST) and not _is_call_description(node):
                 yield holder, field, position, node
                 yield from _places(node)

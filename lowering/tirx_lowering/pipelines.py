@@ -53,6 +53,7 @@ from tirx_lowering.prepare import (
 )
 from tirx_lowering.registry import automatic_passes, register_pipeline
 from tirx_lowering.sanitizer.pipeline import sanitized
+from tirx_lowering.stir import kernel_indices
 from tirx_lowering.stir.pipeline import lower_blocks
 from tirx_lowering.transforms import callees, hoisting, inlining, patterns, unused_functions
 
@@ -63,15 +64,18 @@ PASS_MODULES = (
     *(placement, device_accesses, kernel_allocations, outlining, floats, intrinsics, launches),
     *(argument_checks, regions, multiply_add, layouts, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
-    *(kernels, remapping, bodies, virtual_threads, ptx_emulation),
+    *(kernel_indices, kernels, remapping, bodies, virtual_threads, ptx_emulation),
     *(barriers, shared_reuse, sync_marks, device_copies, fragments, device_fragments),
     *(upstream_ops, masked_stores, bfloat16, entries, linkage, legality),
 )
 
 
 @register_pipeline("tirx-to-gpu")
-def to_gpu(*, fma: bool = True, real_warps: bool = False) -> list[str]:
-    """The part that all targets share. It leaves host code in tirx ops around `gpu.launch` ops."""
+def to_gpu(*, fma: bool = True, real_warps: bool = False, keep_indices: bool = False) -> list[str]:
+    """The part that all targets share. It leaves host code in tirx ops around `gpu.launch` ops.
+
+    `keep-indices` leaves each access with an index for every dimension, as the sanitizer needs.
+    """
     return [
         *automatic_passes(),
         "tirx-apply-patterns",
@@ -84,6 +88,7 @@ def to_gpu(*, fma: bool = True, real_warps: bool = False) -> list[str]:
         "tirx-lower-layouts",
         "tirx-inline",
         "tirx-hoist-conditions",
+        *["tirx-simplify-kernel-indices"] * (not keep_indices),
         "tirx-form-kernels",
         "tirx-inline-into-kernels",
         "tirx-lower-device-regions",
@@ -130,7 +135,7 @@ def to_core(
     `fma` says that the CPU has a fused multiply-add, and `min-max` that its float min and max
     pass NaN on. At `opt-level=0`, vectorized and unrolled loops run as serial ones.
     """
-    shared = to_gpu(fma=fma)
+    shared = to_gpu(fma=fma, keep_indices=sanitize)
     for_cpu = [
         "tirx-emulate-fragments",
         "tirx-emulate-ptx",
@@ -173,17 +178,14 @@ def to_llvm(
     sanitize: bool = False,
 ) -> list[str]:
     """`tirx-to-core` and then `tirx-core-to-llvm`."""
-    return (
-        to_core(
-            opt_level=opt_level,
-            vector_bits=vector_bits,
-            vector_registers=vector_registers,
-            fma=fma,
-            min_max=min_max,
-            sanitize=sanitize,
-        )
-        + core_to_llvm(opt_level=opt_level)
-    )
+    return to_core(
+        opt_level=opt_level,
+        vector_bits=vector_bits,
+        vector_registers=vector_registers,
+        fma=fma,
+        min_max=min_max,
+        sanitize=sanitize,
+    ) + core_to_llvm(opt_level=opt_level)
 
 
 @register_pipeline("tirx-to-cuda-core")
@@ -213,7 +215,8 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "tirx-lower-device-intrinsics",
         "tirx-lower-launches",
         *_lower_tirx_ops(fma=True),
-        "tirx-unroll",
+        # A schedule's register tile is only in registers once its loops are gone.
+        "tirx-unroll{max-ops=32768}",
         f"gpu.module({conversions})",
     ]
 

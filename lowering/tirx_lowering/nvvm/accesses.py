@@ -13,17 +13,20 @@ from tirx_dialect.traversal import (
     constant_integer,
     find,
     producer,
+    users,
 )
-from tirx_lowering.addressing import Number, element_bytes, multiply
+from tirx_lowering.addressing import Number, add, element_bytes, multiply
 from tirx_lowering.core.accesses import as_ramp, load_at, store_at
 from tirx_lowering.nvvm.addresses import Addresses
 from tirx_lowering.nvvm.alignment import LowZeros, placement_of, zeros_of
+from tirx_lowering.nvvm.placement import space_of
 from tirx_lowering.prepare.argument_checks import refuse_unless
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 from tirx_lowering.signature import Signature
 
 WIDEST_ACCESS = 16
+_FRAGMENT_ALIGNMENT = 32
 
 
 def _first_of_consecutive(access: Access) -> list[Number] | None:
@@ -35,6 +38,17 @@ def _first_of_consecutive(access: Access) -> list[Number] | None:
         return None
     stride = multiply(ramp[1], placement_of(access.tensor).strides[len(leading)])
     return [*leading, ramp[0]] if stride == access.element_lanes else None
+
+
+def _is_private(tensor: ir.Value) -> bool:
+    return producer(root_of(tensor), "tirx.alloc") is not None and space_of(tensor) is None
+
+
+def _alignment_for_assembly(op: ir.OpView) -> int:
+    """What an instruction will do with an address is unknown, so allow for the widest."""
+    readers = [op, *(user for result in op.results for user in users(result))]
+    texts = (attribute_value(reader.attributes, "asm_string", "") for reader in readers)
+    return _FRAGMENT_ALIGNMENT if any(text.startswith("wmma.") for text in texts) else WIDEST_ACCESS
 
 
 def _test_lane_by_lane(op: ir.OpView) -> list[ir.Value] | None:
@@ -55,11 +69,10 @@ class _FunctionAccesses:
 
     def lower(self) -> None:
         for launch in find(self._function, "gpu.launch"):
-            # What an instruction will do with an address is unknown, so allow for the widest.
             for op in find(launch, "llvm.inline_asm", "llvm.ptrtoint", "llvm.addrspacecast"):
                 for operand in op.operands:
                     if operand.type == types.pointer():
-                        self._rely_on(root_of(operand), WIDEST_ACCESS)
+                        self._rely_on(root_of(operand), _alignment_for_assembly(op))
             rule = functools.partial(self._lower_access, Addresses(launch))
             apply_rules(launch, dict.fromkeys(LOADS + STORES, rule))
             apply_rules(launch, {"vector.reduction": _test_lane_by_lane})
@@ -88,7 +101,7 @@ class _FunctionAccesses:
     def _lower_access(self, addresses: Addresses, op: ir.OpView) -> list[ir.Value] | None:
         access = Access.of(op)
         if (indices := _first_of_consecutive(access)) is None:
-            return None
+            return self._lane_by_lane(addresses, access)
         alignment = self._alignment(access, indices)
 
         def whole() -> list[ir.Value]:
@@ -100,11 +113,41 @@ class _FunctionAccesses:
 
         if access.mask is None or constant_integer(access.mask):
             return whole()
-        if alignment == element_bytes(access.tensor.type):
-            return None
+
+        def separately() -> list[ir.Value]:
+            lowered = self._lane_by_lane(addresses, access)
+            return access.emit() if lowered is None else lowered
+
+        if alignment == element_bytes(access.tensor.type) or _is_private(access.tensor):
+            return separately()
         kind = {"kind": emit.fixed_attribute("#vector.kind<and>")}
         is_whole = emit.value("vector.reduction", [access.mask], types.integer(1), kind)
-        return emit.if_else(is_whole, whole, access.emit, results=op.results.types)
+        return emit.if_else(is_whole, whole, separately, results=op.results.types)
+
+    def _lane_by_lane(self, addresses: Addresses, access: Access) -> list[ir.Value] | None:
+        """A GPU has no gather, and LLVM would expand one too late to keep a tensor in registers."""
+        *leading, last = access.indices
+        if access.vector_element or types.lanes(last.type) == 1 or not (ramp := as_ramp(last)):
+            return None
+        scalar, size = access.tensor.type.element_type, element_bytes(access.tensor.type)
+        self._rely_on(root_of(access.tensor), size)
+
+        def one(lane: int) -> list[ir.Value]:
+            address = addresses.of(access.tensor, [*leading, add(ramp[0], multiply(ramp[1], lane))])
+            if access.stored is None:
+                return [load_at(address, scalar, size)]
+            store_at(address, emit.extract(access.stored, lane), size)
+            return []
+
+        def if_active(lane: int) -> list[ir.Value]:
+            if access.mask is None:
+                return one(lane)
+            results = [scalar] * (access.stored is None)
+            sides = functools.partial(one, lane), lambda: list(map(emit.zero, results))
+            return emit.if_else(emit.extract(access.mask, lane), *sides, results=results)
+
+        loaded = [value for lane in range(types.lanes(last.type)) for value in if_active(lane)]
+        return [emit.from_lanes(loaded)] if loaded else []
 
     def _check_arguments(self) -> None:
         body = body_of(self._function)
@@ -132,7 +175,7 @@ def lower_device_accesses(module: ir.OpView) -> None:
     A vector gets the alignment, up to 16 bytes, that its indices prove. The function then checks
     that alignment on the arguments that it rests on, and raises ValueError. Offsets are 32-bit in
     a tensor whose constant shape has under 2^31 elements. A masked access is done whole when all
-    its lanes are active.
+    its lanes are active, and else lane by lane, as one with a stride is.
     """
     for function in symbols.functions(module):
         with function.location:

@@ -11,7 +11,7 @@ from tirx_lowering.stir.thread_nests import (
     THREAD_TAGS,
     block_shape,
     is_first_thread,
-    is_real_thread,
+    kernels_in,
     scope_of_tensor,
 )
 
@@ -65,8 +65,7 @@ def settle_idle_threads(module: ir.OpView) -> None:
             if any(tags) and THREAD_TAGS[0] not in tags:
                 with ir.InsertionPoint(block), block.location:
                     _bind_to_a_warp(block)
-    threads = list(filter(is_real_thread, find(module, "tirx.for", "tirx.launch_thread")))
-    for kernel in (op for op in threads if not any(map(is_real_thread, ancestors(op)))):
+    for kernel in kernels_in(module):
         for tag, extent in zip(THREAD_TAGS, block_shape(kernel), strict=True):
             if extent != 1:
                 _guard_updates(kernel, tag)

@@ -29,6 +29,11 @@ def kernel_around(op: ir.OpView) -> ir.OpView | None:
     return next(filter(is_real_thread, reversed(list(ancestors(op)))), None)
 
 
+def kernels_in(root: ir.OpView) -> list[ir.OpView]:
+    threads = filter(is_real_thread, find(root, "tirx.for", "tirx.launch_thread"))
+    return [op for op in threads if kernel_around(op) is None]
+
+
 def extent_of(loop: ir.OpView) -> int | None:
     """How many times a loop or a launch runs its body, if that is a constant."""
     if name_of(loop) != "tirx.for":

@@ -19,8 +19,16 @@ from tirx_lowering.gpu.positions import S_TIR
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 from tirx_lowering.stir.editing import erase_unused
-from tirx_lowering.stir.forms import QUOTIENT, REMAINDER, Atom, Forms, build, interval_of, leaves
-from tirx_lowering.stir.forms import _divide as divide
+from tirx_lowering.stir.forms import (
+    QUOTIENT,
+    REMAINDER,
+    Atom,
+    Forms,
+    build,
+    divide,
+    interval_of,
+    leaves,
+)
 from tirx_lowering.stir.thread_nests import kernels_in
 from tirx_lowering.stir.uses import facts_at, interval_given
 

@@ -8,11 +8,12 @@ import typing
 from itertools import groupby
 from pathlib import Path
 
-from tirx_dialect import context as context
+from tirx_dialect.context import DIALECTS
 from tirx_dialect.region_registry import is_region_op
 from tirx_dialect.tirx import Tirx
 from tirx_lowering import pipelines as pipelines
 from tirx_lowering.registry import REGISTERED
+from tirx_mlir.importer import vocabulary
 from tirx_mlir.importer.operators import OPERATORS
 from tirx_mlir.importer.reader import NODE_HANDLERS
 from tirx_mlir.importer.refusals import NOT_LOWERED, REFUSED_NODES, REFUSED_OPERATORS
@@ -80,13 +81,14 @@ def dialect_page():
     ]
     for type_ in Tirx.types:
         blocks += [f"### `!{type_.type_name}`", inspect.getdoc(type_)]
-    for module, ops in groupby(Tirx.operations, lambda op: op.__module__):
+    operations = [op for dialect in DIALECTS for op in dialect.operations]
+    for module, ops in groupby(operations, lambda op: op.__module__):
         blocks += [
             f"## {module.rpartition('.')[2].capitalize()}",
             inspect.getdoc(sys.modules[module]),
         ]
         blocks += [block for op in ops for block in op_section(op)]
-    return page("The tirx dialect", *blocks)
+    return page("The tirx and stir dialects", *blocks)
 
 
 def pass_section(entry):
@@ -130,6 +132,13 @@ def coverage_page():
         code_list(sorted(NODE_HANDLERS)),
         "## Supported operators",
         *(code_list(names) for _, names in families),
+        "## The names in apache-tvm",
+        "These statements are read as their counterparts above:",
+        code_list(sorted(vocabulary.STATEMENTS)),
+        "These attribute statements have an effect, and any other is dropped:",
+        code_list(sorted(vocabulary.ATTRIBUTE_STATEMENTS)),
+        "These operators are read under their other name:",
+        code_list(sorted(vocabulary.RENAMED_OPERATORS)),
         "## Imported, but refused by lowering",
         refusal_table("Operator", NOT_LOWERED),
         "## Refused nodes",

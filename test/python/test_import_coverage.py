@@ -10,6 +10,11 @@ from tirx_mlir.importer.operators import OPERATORS, handler_of
 from tirx_mlir.importer.reader import NODE_HANDLERS
 from tirx_mlir.importer.refusals import NOT_LOWERED, REFUSED_NODES, reason_for_refusing
 
+ONLY_IN_APACHE_TVM = {
+    *("tirx.q_multiply_shift", "tirx.q_multiply_shift_per_axis"),
+    *("tirx.tvm_access_ptr", "tirx.tvm_thread_allreduce", "tirx.type_annotation"),
+}
+
 
 def subclasses(base):
     return {found for child in base.__subclasses__() for found in (child, *subclasses(child))}
@@ -19,7 +24,8 @@ def test_every_operator_is_supported_or_refused():
     registered = set(ir.Op.list_op_names())
     supported = {name for name in registered if handler_of(name) or is_region_op(name)}
     assert [name for name in registered - supported if not reason_for_refusing(name)] == []
-    assert set(OPERATORS) - registered == {"tirx.ptx.*", "tirx.cuda.tile.*", "tirx.trn.tile.*"}
+    families = {"tirx.ptx.*", "tirx.cuda.tile.*", "tirx.trn.tile.*"}
+    assert set(OPERATORS) - registered == families | ONLY_IN_APACHE_TVM
     assert set(NOT_LOWERED) <= set(OPERATORS)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tirx_dialect.tirx import Tirx
+from tirx_dialect.context import DIALECTS
 from tirx_lowering.pass_manager import REGISTERED
 
 TESTS = Path(__file__).resolve().parents[1]
@@ -18,5 +18,6 @@ def test_each_pass_and_pipeline_has_a_lit_file_that_runs_it(name):
 
 
 def test_each_op_has_a_round_trip_case():
-    used = re.findall(r'^ .*"(tirx\.\w+)"\(', (TESTS / "dialect/round-trip.mlir").read_text(), re.M)
-    assert set(used) == {op.OPERATION_NAME for op in Tirx.operations}
+    text = "".join(file.read_text() for file in (TESTS / "dialect").rglob("round-trip.mlir"))
+    used = re.findall(r'^ .*"((?:tirx|stir)\.\w+)"\(', text, re.M)
+    assert set(used) == {op.OPERATION_NAME for dialect in DIALECTS for op in dialect.operations}

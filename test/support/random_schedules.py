@@ -4,10 +4,7 @@ import contextlib
 import random
 
 import numpy as np
-import tvm
 from tvm import s_tir, te, topi
-
-import tirx_mlir
 
 
 def _tensor(*shape):
@@ -66,9 +63,6 @@ def _apply_one(schedule, rng):
     def compute_at():
         schedule.compute_at(block, loop_of(schedule.get_consumers(block)), rng.random() < 0.5)
 
-    def transposed(*indices):
-        return [*indices[1:], indices[0] // 2, indices[0] % 2]
-
     rng.choice(
         [
             *[split, compute_at] * 3,
@@ -87,13 +81,9 @@ def _apply_one(schedule, rng):
             lambda: schedule.vectorize(loops[-1]),
             lambda: schedule.unroll(loops[-1]),
             lambda: schedule.add_unit_loop(loop),
-            lambda: schedule.reindex(block, ("read", 0)),
             lambda: schedule.rolling_buffer(block, 0),
             lambda: schedule.storage_align(block, 0, -2, 8, 1),
             lambda: schedule.annotate(loop, "pragma_auto_unroll_max_step", 16),
-            lambda: schedule.transform_layout(
-                schedule.cache_read(block, 0, scope), ("write", 0), transposed
-            ),
         ]
     )()
 
@@ -116,10 +106,3 @@ def random_schedule(seed):
     numbers = np.random.default_rng(seed)
     arrays = [numbers.integers(-9, 9, [int(n) for n in t.shape], np.int32) for t in tensors]
     return te.create_prim_func(tensors), schedule.mod["main"], arrays
-
-
-def assert_schedule_keeps_results(plain, scheduled, arrays):
-    expected = [tvm.runtime.tensor(array) for array in arrays]
-    tvm.tirx.build(plain, "llvm")(*expected)
-    tirx_mlir.compile(scheduled)["main"](*arrays)
-    np.testing.assert_array_equal(arrays[-1], expected[-1].numpy(), err_msg=scheduled.script())

@@ -72,9 +72,10 @@ def _arms(value: ir.Value) -> list[ir.Value]:
 
 
 def _conditions(function: ir.OpView) -> list[ir.OpView]:
-    """The comparisons that decide a branch, a selection, a mask, an assert or a `tirx.while`."""
+    """The comparisons that decide a branch, a block, a selection, a mask, an assert or a loop."""
     deciding = find(function, *_CONDITION_POSITIONS)
     pending = [op.operands[_CONDITION_POSITIONS[name_of(op)]] for op in deciding]
+    pending += [truth for op in find(function, "stir.block") for truth in op.operands]
     pending += [body_of(op).operations[-1].operands[0] for op in find(function, "tirx.while")]
     reached: dict[ir.Value, None] = {}
     while pending:

@@ -5,6 +5,8 @@ import fnmatch
 _CLUSTERS = "kernels are not launched in clusters"
 _DESCRIPTORS = "the helpers of wgmma and tcgen05 cannot be compiled, only their T.ptx instructions"
 _PROFILING = "TVM's in-kernel profilers cannot be compiled"
+_TVM_MADE = "TVM's own lowering makes it; compile the program from before that"
+_NEWER_TIRX = "tile programs are only imported from apache-tvm-tirx"
 
 REFUSED_OPERATORS = {
     "tirx.call_ffi_kernel": "it launches a kernel that TVM has already built for a device",
@@ -32,6 +34,33 @@ REFUSED_OPERATORS = {
     "tirx.webgpu.*": "there is no WebGPU target",
     "tirx.nki.*": "there is no Trainium target",
     "tirx.trn.*": "there is no Trainium target",
+    # Only apache-tvm has these.
+    "te.tensor_load": "it belongs to a tensor expression; call te.create_prim_func first",
+    "tirx.*[aA]ny[lL]ist*": "it serves the compiled mode of Relax's virtual machine",
+    "tirx.*_profile_intrinsic": _PROFILING,
+    "tirx.timer_*": _PROFILING,
+    "tirx.*simdgroup*": "there is no Metal target",
+    "tirx.cooperative_tensor_*": "there is no Metal target",
+    "tirx.texture2d_*": "there is no OpenCL target",
+    "tirx.nd_mem_alloc_with_scope": "there is no OpenCL target",
+    "tirx.dma_*": "there is no Hexagon target",
+    "tirx.mma_*": "tensorize with the wmma intrinsics instead",
+    "tirx.tvm_bmma_sync": "there are no fragments of single bits",
+    "tirx.cuda.ldg": "read the tensor directly instead",
+    "tirx.cuda.sm100_2sm_leader_smem_addr": _CLUSTERS,
+    "tirx.s_tir.ldg32": _TVM_MADE,
+    "tirx.buffer_offset": _TVM_MADE,
+    "tirx.lookup_param": _TVM_MADE,
+    "tirx.tvm_context_id": _TVM_MADE,
+    "tirx.tvm_global_barrier_kinit": _TVM_MADE,
+    "tirx.tvm_tuple": _TVM_MADE,
+    "tirx.tvm_call_trace_packed*": "call the packed function with T.call_packed instead",
+    **dict.fromkeys(("tirx.isfinite", "tirx.isinf"), "use the functions T.isfinite and T.isinf"),
+    "tirx.print_buffer": "tensors cannot be printed",
+    "tirx.tensormap_encode_tiled": "the host code does not make tensor maps",
+    "tirx.filter": _NEWER_TIRX,
+    "tirx.selector": _NEWER_TIRX,
+    "tirx.tile.*": _NEWER_TIRX,
 }
 
 NOT_LOWERED = {
@@ -51,6 +80,10 @@ REFUSED_NODES = {
     "ir.TensorRegion": "a region is only an operand of tile operations",
     "sym.IterSplitExpr": "it is a working form of TVM's analyser",
     "sym.IterSumExpr": "it is a working form of TVM's analyser",
+    "tirx.ScopeIdDefStmt": "bind threads with T.thread_binding or T.launch_thread instead",
+    "tirx.TilePrimitiveCall": _NEWER_TIRX,
+    "s_tir.SBlock": "a block needs an SBlockRealize around it",
+    "te.Reduce": "it belongs to a tensor expression; call te.create_prim_func first",
     "tirx.Function": "a function can be called but is not a value",
 }
 

@@ -1,13 +1,11 @@
 """The operators that only `apache-tvm` has."""
 
-import math
-
-from tirx_dialect.dtype import BOOL, FLOAT32, INT32, INT64
+from tirx_dialect.dtype import INT32, INT64
 from tirx_mlir.builder import calls
 from tirx_mlir.builder import expressions as build
-from tirx_mlir.builder.expressions import Expr, binary, cast, compare, constant
+from tirx_mlir.builder.expressions import Expr, binary, cast, constant
 from tirx_mlir.importer.nodes import Node
-from tirx_mlir.importer.operators import operator, short_name, values
+from tirx_mlir.importer.operators import operator, values
 from tirx_mlir.importer.reader import Reader
 
 
@@ -22,16 +20,6 @@ def _access_pointer(reader: Reader, call: Node) -> Expr:
     size = constant(INT64, reader.dtype(call.args[0]).byte_size)
     data, offset = reader.value(call.args[1]), cast(reader.value(call.args[2]), INT64)
     return calls.offset_pointer(data, binary("mul", offset, size))
-
-
-@operator("tirx.isinf", "tirx.isfinite", stateless=True)
-def _classify(reader: Reader, call: Node) -> Expr:
-    operand, relation = reader.value(call.args[0]), "eq" if short_name(call) == "isinf" else "lt"
-    dtype = operand.dtype
-    if not dtype.is_float:
-        return constant(BOOL.with_lanes(dtype.lanes), relation == "lt")
-    wide = dtype if dtype.bits >= 32 else FLOAT32.with_lanes(dtype.lanes)
-    return compare(relation, build.math_function("fabs", [operand], wide), constant(wide, math.inf))
 
 
 def _fixed_point_product(x: Expr, y: Expr, fraction: Expr, left: Expr, right: Expr) -> Expr:

@@ -41,7 +41,7 @@ RENAMED_OPERATORS = {
 }
 
 _PARALLEL, _THREAD_BOUND = 1, 4
-_LOOP_EXITS = {"tirx.break_loop": "ir.Break", "tirx.continue_loop": "ir.Continue"}
+LOOP_EXITS = {"tirx.break_loop": "ir.Break", "tirx.continue_loop": "ir.Continue"}
 
 
 def operator_named(name: str) -> Node:
@@ -138,8 +138,8 @@ def _bound_to_call(node: Node, operator: str, *arguments: Node) -> Node:
 
 def _evaluate(node: Node) -> Node:
     is_operator = kind(node.value) == "ir.Call" and kind(node.value.op) == "ir.Op"
-    if is_operator and node.value.op.name in _LOOP_EXITS:
-        return restated(node, _LOOP_EXITS[node.value.op.name])
+    if is_operator and node.value.op.name in LOOP_EXITS:
+        return restated(node, LOOP_EXITS[node.value.op.name])
     return restated(node, "ir.Evaluate", value=node.value)
 
 

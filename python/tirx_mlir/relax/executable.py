@@ -43,19 +43,20 @@ class Executable(relax.VMExecutable):
     ) -> None:
         self.kernels, self._tvm_target, self._target = kernels, tvm_target, target
         self._graph = model.clone()
+        self._foreign = list(model.attrs.get("external_mods", ())) if model.attrs else []
         for name in kernels:
             self._graph[name] = relax.ExternFunc(symbol_of(model[name], name))
         runnable = () if target.missing_here else kernels.values()
         super().__init__(self._linked_with(list(map(_in_this_process, runnable))).mod)
 
     def _linked_with(self, modules: list[Any]) -> Any:
-        others = self._graph.attrs.get("external_mods", ()) if self._graph.attrs else ()
-        graph = self._graph.with_attr("external_mods", [*others, *modules])
+        graph = self._graph.with_attr("external_mods", [*self._foreign, *modules])
         return relax.build(graph, self._tvm_target, relax_pipeline=None)
 
     def jit(self, **options: Any) -> Any:
         self._target.check_runs_here()
-        return super().jit(**options)
+        # TVM would link a library, for the sake of an empty C module that it adds itself.
+        return super().jit(**options) if self._foreign else self.mod
 
     def export_library(self, file_name: str | os.PathLike[str], **options: Any) -> Any:
         """Write one shared library for `tvm.runtime.load_module`. The options are TVM's."""

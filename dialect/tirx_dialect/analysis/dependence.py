@@ -1,5 +1,6 @@
-"""Whether consecutive iterations of a loop can run as the lanes of one vector."""
+"""Which iterations of a loop touch the same memory."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -7,162 +8,195 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tirx_dialect import types
-from tirx_dialect.analysis.affine import Affine, AffineAnalysis
-from tirx_dialect.analysis.loops import constant_bounds, constant_range
-from tirx_dialect.analysis.memory import may_alias, root_of
+from tirx_dialect.analysis.accesses import AccessAnalysis, Touch
+from tirx_dialect.analysis.affine import Affine
+from tirx_dialect.analysis.loops import constant_bounds, count_of
+from tirx_dialect.analysis.memory import is_memory, may_alias, root_of
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.access import LOADS, STORES, Access
-from tirx_dialect.traversal import (
-    ancestors,
-    body_of,
-    constant_integer,
-    descendants,
-    is_defined_in,
-    name_of,
-    producer,
-)
+from tirx_dialect.traversal import ancestors, body_of, is_defined_in, name_of, producer
 
 MAX_COMPARED_PAIRS = 20_000
+
+Distances = tuple[float, float]
+"""The least and the greatest number of iterations, which may be infinite. Empty if out of order."""
+
+_ANY: Distances = -math.inf, math.inf
+_NONE: Distances = math.inf, -math.inf
 
 
 @dataclass(frozen=True)
 class _Subscript:
-    """One index: `per_lane * lane + fixed`, plus a part that inner loops vary."""
+    """One index: `per_step * iteration + fixed`, plus a part that inner loops vary."""
 
-    per_lane: int
+    per_step: int
     fixed: Affine
-    inner_span: tuple[float, float]
+    inner_span: tuple[int, int]
     inner_divisor: int
 
-    def may_meet(self, other: "_Subscript", distance: int) -> bool:
-        """Whether this index at some lane can equal `other` at the lane `distance` later."""
+    def distances(self, other: "_Subscript") -> Distances:
+        """How many iterations after this index `other` can equal it."""
         difference = self.fixed - other.fixed
-        if self.per_lane != other.per_lane or difference.terms:
-            return True
-        gap = self.per_lane * distance - difference.constant
-        least = self.inner_span[0] - other.inner_span[1]
-        greatest = self.inner_span[1] - other.inner_span[0]
-        divisor = math.gcd(self.inner_divisor, other.inner_divisor)
-        return least <= gap <= greatest and (gap % divisor == 0 if divisor else gap == 0)
+        if self.per_step != other.per_step or difference.terms:
+            return _ANY
+        least = self.inner_span[0] - other.inner_span[1] + difference.constant
+        greatest = self.inner_span[1] - other.inner_span[0] + difference.constant
+        divisor = math.gcd(self.inner_divisor, other.inner_divisor, self.per_step)
+        if divisor and difference.constant % divisor:
+            return _NONE
+        if not self.per_step:
+            return _ANY if least <= 0 <= greatest else _NONE
+        if self.per_step < 0:
+            least, greatest = -greatest, -least
+        return -(-least // abs(self.per_step)), greatest // abs(self.per_step)
+
+    def skips(self, other: "_Subscript", distance: int) -> bool:
+        """Whether the steps of inner loops pass over the gap between two iterations."""
+        difference, divisor = (
+            self.fixed - other.fixed,
+            math.gcd(self.inner_divisor, other.inner_divisor),
+        )
+        if self.per_step != other.per_step or difference.terms or not divisor:
+            return False
+        return (self.per_step * distance - difference.constant) % divisor != 0
 
 
-@dataclass(frozen=True)
-class _Touch:
-    """An access, seen from the loop. A subscript that cannot be followed is None."""
+class Dependences:
+    """The accesses of one loop, whose body must have no other effects on memory."""
 
-    tensor: ir.Value
-    writes: bool
-    position: int
-    inner_loop: ir.OpView | None
-    subscripts: Sequence[_Subscript | None]
-
-
-class LaneDependences:
-    """Checks that running `lanes` iterations in step, statement by statement, changes nothing."""
-
-    def __init__(self, loop: ir.OpView, lanes: int) -> None:
-        self._loop, self._lanes = loop, lanes
-        self._variable = body_of(loop).arguments[0]
+    def __init__(
+        self,
+        loop: ir.OpView,
+        accesses: AccessAnalysis | None = None,
+        scope: ir.OpView | None = None,
+    ) -> None:
+        """With a loop around it as `scope`, iterations are compared across all its runs there."""
+        self._scope = loop if scope is None else scope
+        self.loop, self.variable = loop, body_of(loop).arguments[0]
+        self.accesses = accesses or AccessAnalysis()
         self._step = constant_bounds(loop)[2]
-        self._affine = AffineAnalysis()
-        self._varying = self._find_varying()
+        self._changes: dict[ir.Value, bool] = {}
+        self._subscripts: dict[Touch, dict[object, _Subscript]] = {}
 
-    def _find_varying(self) -> set[ir.Value]:
-        """The values of the body that may differ between two times that they are computed."""
-        ops = descendants(self._loop)
-        written = {op.operands[0] for op in ops if name_of(op) in STORES}
-        varying: set[ir.Value] = set()
-        for op in ops:
-            if name_of(op) in LOADS:
-                changes = any(may_alias(op.operands[0], tensor) for tensor in written)
-            else:
-                changes = len(op.regions) > 0 or name_of(op) == "tirx.alloc"
-            if changes or any(self._varies(operand, varying) for operand in op.operands):
-                varying.update(op.results)
-        return varying
+    @functools.cached_property
+    def touches(self) -> list[Touch]:
+        return self.accesses.touches(self._scope)
 
-    def _varies(self, value: ir.Value, varying: set[ir.Value]) -> bool:
-        if isinstance(value, ir.BlockArgument):
-            return is_defined_in(value, self._loop)
-        return value in varying
+    @functools.cached_property
+    def _written(self) -> set[ir.Value]:
+        return {touch.root for touch in self.touches if touch.writes}
+
+    def changes(self, source: ir.Value) -> bool:
+        """Whether the loop defines a source, or may write to it."""
+        if (known := self._changes.get(source)) is None:
+            known = self._changes[source] = is_defined_in(source, self._scope) or (
+                is_memory(source) and any(may_alias(source, root) for root in self._written)
+            )
+        return known
+
+    def varies(self, value: ir.Value) -> bool:
+        """Whether a value may differ between two times that the loop computes it."""
+        sources = self.accesses.sources(value)
+        return any(map(self.changes, sources)) and is_defined_in(value, self._scope)
+
+    def is_recomputable(self, value: ir.Value) -> bool:
+        """Whether a value follows from loop variables, and from what the loop leaves unchanged."""
+        return not is_defined_in(value, self.loop) or not any(
+            self.changes(source) and not _is_counter(source)
+            for source in self.accesses.sources(value)
+        )
 
     def is_same_in_all_lanes(self, value: ir.Value) -> bool:
         """Whether a value depends on neither the loop's variable nor what its body writes."""
-        terms = self._affine.of(value).terms
-        return all(
-            term != self._variable
-            if isinstance(term, ir.BlockArgument)
-            else term not in self._varying
-            for term in terms
-        )
+        return self.variable not in self.accesses.sources(value) and self.is_recomputable(value)
 
-    def stride_of(self, op: ir.OpView) -> int | None:
-        """How many elements an access moves from lane to lane, if only its last index does."""
-        access = Access.of(op)
-        *leading, last = forms = [self._form(index) for index in access.indices]
-        others = [term for form in forms for term in form.terms if term != self._variable]
-        if any(self._variable in form.terms for form in leading) or not all(
-            map(self._is_steady, others)
-        ):
+    def is_private(self, touch: Touch) -> bool:
+        """Whether an access is to a tensor that each iteration allocates anew."""
+        root = touch.root
+        return producer(root, "tirx.alloc") is not None and is_defined_in(root, self.loop)
+
+    def stride_of(self, touch: Touch) -> int | None:
+        """How many elements an access moves from one iteration to the next, if that is constant."""
+        stride = self.accesses.stride(touch, self.variable)
+        terms = (term for form in touch.forms for term in form.terms)
+        if stride is None or not all(map(self.is_recomputable, terms)):
             return None
-        moves = last.terms.get(self._variable, 0)
-        spacing = types.geometry(access.tensor.type).strides[len(leading)]
-        return (
-            0
-            if not moves
-            else None
-            if spacing is None or self._step is None
-            else moves * self._step * spacing
-        )
+        return stride and (None if self._step is None else stride * self._step)
 
-    def _is_steady(self, term: ir.Value) -> bool:
-        """Whether a term is computed without the loop's variable, if perhaps from inner ones."""
-        pending, seen = [term], set[ir.Value]()
-        while pending:
-            if (value := pending.pop()) == self._variable:
-                return False
-            if value in self._varying and value not in seen and not producer(value, "tirx.ramp"):
-                if name_of(value.owner) in LOADS or len(value.owner.regions):
-                    return False
-                seen.add(value)
-                pending += value.owner.operands
-        return True
+    def distances(
+        self, first: Touch, second: Touch, twin: "Dependences | None" = None
+    ) -> Distances:
+        """How many iterations after `first` touches an element `second` may touch it.
 
-    def _form(self, index: ir.Value) -> Affine:
-        """An index's affine form. For a vector, a term of its own type stands for the lane."""
-        if not isinstance(index.type, ir.VectorType):
-            return self._affine.of(index)
-        ramp = producer(index, "tirx.ramp")
-        if ramp is None or (stride := constant_integer(ramp.operands[1])) is None:
-            return Affine({index: 1})
-        return self._affine.of(ramp.operands[0]) + Affine({index: 1}) * stride
+        `twin` is the loop of `second`, if that is another one with the same bounds.
+        """
+        if first.tensor != second.tensor:
+            return _ANY if may_alias(first.root, second.root) else _NONE
+        least, greatest = _ANY
+        for mine, theirs in self._paired(first, second, twin):
+            low, high = mine.distances(theirs)
+            least, greatest = max(least, low), min(greatest, high)
+        return least, greatest
+
+    def conflicts(
+        self, earlier: Sequence[Touch], later: Sequence[Touch], twin: "Dependences | None" = None
+    ) -> Iterator[tuple[Touch, Touch, Distances]]:
+        """The pairs, one of them a store, that may touch one element."""
+        if len(earlier) * len(later) > 2 * MAX_COMPARED_PAIRS:
+            yield earlier[0], later[0], _ANY
+            return
+        most = count_of(self.loop) - 1
+        for first, second in itertools.product(earlier, later):
+            if first.writes or second.writes:
+                least, greatest = self.distances(first, second, twin)
+                if (least := max(least, -most)) <= (greatest := min(greatest, most)):
+                    yield first, second, (least, greatest)
+
+    @functools.cached_property
+    def shared(self) -> list[Touch]:
+        """The accesses to memory that outlives an iteration and that the loop may write."""
+        return [t for t in self.touches if self.changes(t.root) and not self.is_private(t)]
+
+    def carried(self, touches: Sequence[Touch]) -> Iterator[Touch]:
+        """The stores among some accesses whose elements another iteration may touch through one."""
+        stores = [touch for touch in touches if touch.writes]
+        return (store for store, _, span in self.conflicts(stores, touches) if span != (0, 0))
+
+    @functools.cached_property
+    def is_independent(self) -> bool:
+        """Whether the iterations can run in any order, or all at once."""
+        return next(self.carried(self.shared), None) is None
+
+    def can_test(self, first: ir.Value, second: ir.Value) -> bool:
+        """Whether a test before the loop could find that two tensors do not overlap."""
+        outside = not is_defined_in(first, self.loop) and not is_defined_in(second, self.loop)
+        whole = {root_of(first), root_of(second)}
+        return outside and not (len(whole) == 1 and whole <= {first, second})
 
     def required_disjoint(
-        self, ops: Sequence[ir.OpView], in_order: Mapping[ir.OpView, int] | None = None
+        self, lanes: int, in_order: Mapping[ir.OpView, int] | None = None
     ) -> list[tuple[ir.Value, ir.Value]] | None:
-        """The pairs of tensors that must not overlap at run time, or None if nothing would help.
+        """The tensors that must not overlap if `lanes` iterations run in step, op by op.
 
-        `ops` are the loop's loads and stores, in program order. Those that `in_order` gives the
-        same number are not in step: they all run for one lane before the next.
+        None if nothing would help. Accesses that `in_order` gives the same number are not in step:
+        they all run for one lane before the next.
         """
         in_order = in_order or {}
-        by_tensor: dict[ir.Value, list[_Touch]] = defaultdict(list)
-        for position, op in enumerate(ops):
-            touch = self._touch(op, position)
+        by_tensor: dict[ir.Value, list[Touch]] = defaultdict(list)
+        for touch in self.shared:
             by_tensor[touch.tensor].append(touch)
         written = {t: touches for t, touches in by_tensor.items() if any(a.writes for a in touches)}
         if sum(len(touches) ** 2 for touches in written.values()) > 2 * MAX_COMPARED_PAIRS:
             return None
+        repeated_by = {touch: self._outermost_inner_loop(touch) for touch in self.shared}
         for touches in written.values():
             for earlier, later in itertools.combinations_with_replacement(touches, 2):
-                first, second = (in_order.get(ops[t.position]) for t in (earlier, later))
-                in_step = first is None or first != second
-                if (
-                    in_step
-                    and (earlier.writes or later.writes)
-                    and self._is_reordered(earlier, later)
-                ):
-                    return None
+                first, second = (in_order.get(touch.op) for touch in (earlier, later))
+                if (first is None or first != second) and (earlier.writes or later.writes):
+                    repeats = (
+                        bool(repeated_by[earlier]) and repeated_by[earlier] == repeated_by[later]
+                    )
+                    if self._is_reordered(earlier, later, lanes, repeats):
+                        return None
         pairs = [
             (first, second)
             for first, second in itertools.combinations(by_tensor, 2)
@@ -170,73 +204,63 @@ class LaneDependences:
         ]
         return pairs if all(self.can_test(*pair) for pair in pairs) else None
 
-    def can_test(self, first: ir.Value, second: ir.Value) -> bool:
-        """Whether a test before the loop could find that two tensors do not overlap."""
-        outside = not is_defined_in(first, self._loop) and not is_defined_in(second, self._loop)
-        whole = {root_of(first), root_of(second)}
-        return outside and not (len(whole) == 1 and whole <= {first, second})
+    def _outermost_inner_loop(self, touch: Touch) -> list[ir.OpView]:
+        around = itertools.takewhile(lambda outer: outer != self.loop, ancestors(touch.op))
+        return [outer for outer in around if name_of(outer) == "tirx.for"][-1:]
 
-    def _is_reordered(self, earlier: _Touch, later: _Touch) -> bool:
+    def _is_reordered(self, earlier: Touch, later: Touch, lanes: int, repeats: bool) -> bool:
         # In step, `earlier` runs for every lane before `later` runs for any. So only an element
         # that `later` touches in a lower lane is out of order, unless a loop repeats them both.
-        distances = list(range(1 - self._lanes, 0))
-        if earlier.inner_loop and later.inner_loop and earlier.inner_loop == later.inner_loop:
-            distances += range(1, self._lanes)
-        elif earlier is later:
+        if earlier is later and not repeats:
             return False
-        known = [
-            (a, b) for a, b in zip(earlier.subscripts, later.subscripts, strict=True) if a and b
-        ]
-        return any(all(a.may_meet(b, distance) for a, b in known) for distance in distances)
+        least, greatest = self.distances(earlier, later)
+        return any(
+            least <= distance <= greatest
+            and not any(a.skips(b, distance) for a, b in self._paired(earlier, later))
+            for distance in (*range(1 - lanes, 0), *range(1, lanes if repeats else 0))
+        )
 
-    def _touch(self, op: ir.OpView, position: int) -> _Touch:
-        access = Access.of(op)
-        around = itertools.takewhile(lambda outer: outer != self._loop, ancestors(op))
-        loops = [outer for outer in around if name_of(outer) == "tirx.for"]
-        subscripts = [self._subscript(form) for form in self._address_forms(access)]
-        outermost = loops[-1] if loops else None
-        return _Touch(access.tensor, access.stored is not None, position, outermost, subscripts)
+    def _paired(
+        self, first: Touch, second: Touch, twin: "Dependences | None" = None
+    ) -> Iterator[tuple[_Subscript, _Subscript]]:
+        theirs = (twin or self)._subscripts_of(second)
+        return (
+            (mine, theirs[key]) for key, mine in self._subscripts_of(first).items() if key in theirs
+        )
 
-    def _address_forms(self, access: Access) -> Iterator[Affine]:
-        """Forms that must all be equal for two accesses of one tensor to meet."""
-        if is_defined_in(access.tensor, self._loop):
-            return
-        forms = [self._form(index) for index in access.indices]
-        geometry = types.geometry(access.tensor.type)
-        if geometry.row_major:
-            yield from forms
-        elif None not in geometry.strides:
-            # Strides may give two index tuples one address, so only the address itself tells.
-            scaled = (
-                form * (stride or 0) for form, stride in zip(forms, geometry.strides, strict=True)
-            )
-            yield sum(scaled, Affine({}))
+    def _subscripts_of(self, touch: Touch) -> dict[object, _Subscript]:
+        if touch not in self._subscripts:
+            forms = {} if self._moves(touch.tensor) else dict(touch.subscripts)
+            for key, form in list(forms.items()):
+                while (parts := self.accesses.digits(form)) and not self.varies(parts[2]):
+                    form, low, size = parts
+                    key = key, size
+                    forms[key, "high"], forms[key, "low"] = form, low
+            self._subscripts[touch] = {
+                key: subscript
+                for key, form in forms.items()
+                if (subscript := self._subscript(form))
+            }
+        return self._subscripts[touch]
+
+    def _moves(self, tensor: ir.Value) -> bool:
+        """Whether a tensor may stand for other memory in another iteration."""
+        return isinstance(tensor, ir.OpResult) and is_defined_in(tensor, self._scope)
 
     def _subscript(self, form: Affine) -> _Subscript | None:
-        per_lane, divisor = 0, 0
-        least: float = 0
-        greatest: float = 0
-        fixed = {}
-        for value, coefficient in form.terms.items():
-            if value == self._variable and self._step is not None:
-                per_lane = coefficient * self._step
-            elif not self._varies(value, self._varying) and types.lanes(value.type) == 1:
-                fixed[value] = coefficient
-            elif value != self._variable:
-                ends = [coefficient * end for end in _span(value)]
-                least, greatest = least + min(ends), greatest + max(ends)
-                divisor = math.gcd(divisor, coefficient)
+        per_step, fixed, inner = 0, {}, {}
+        for term, coefficient in form.terms.items():
+            if term == self.variable:
+                if self._step is None:
+                    return None
+                per_step = coefficient * self._step
+            elif self.varies(term) or types.lanes(term.type) > 1:
+                inner[term] = coefficient
             else:
-                return None
-        return _Subscript(per_lane, Affine(fixed, form.constant), (least, greatest), divisor)
+                fixed[term] = coefficient
+        span = self.accesses.span(Affine(inner))
+        return _Subscript(per_step, Affine(fixed, form.constant), span, math.gcd(*inner.values()))
 
 
-def _span(value: ir.Value) -> tuple[float, float]:
-    """Bounds on a value that the loop's body computes."""
-    if (ramp := producer(value, "tirx.ramp")) and constant_integer(ramp.operands[1]) is not None:
-        return 0, types.lanes(value.type) - 1
-    if isinstance(value, ir.BlockArgument) and name_of(owner := value.owner.owner) == "tirx.for":
-        values = constant_range(owner)
-        if values and values[-1] < 1 << types.bit_width(value.type) - 1:
-            return values[0], values[-1]
-    return -math.inf, math.inf
+def _is_counter(source: ir.Value) -> bool:
+    return isinstance(source, ir.BlockArgument) and name_of(source.owner.owner) == "tirx.for"

@@ -1,5 +1,7 @@
 """What is known about a `tirx.for` or an `scf.for` before it runs."""
 
+import math
+
 from tirx_dialect import types
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import exit_target
@@ -30,6 +32,12 @@ def constant_range(loop: ir.OpView) -> range | None:
 def length(values: range) -> int:
     """`len`, for ranges of any size."""
     return max(0, -((values.start - values.stop) // values.step))
+
+
+def count_of(loop: ir.OpView) -> float:
+    """How many iterations a loop has, or infinity if that is not known."""
+    values = constant_range(loop)
+    return math.inf if values is None else length(values)
 
 
 def is_left_early(op: ir.OpView) -> bool:

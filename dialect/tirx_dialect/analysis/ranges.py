@@ -15,7 +15,7 @@ Interval = tuple[int, int]
 _POSITIONS = {"gpu.block_id": 0, "gpu.thread_id": 3}
 _EXTENTS = {"gpu.grid_dim": 0, "gpu.block_dim": 3}
 _UNSIGNED_CASTS = ("arith.extui", "arith.index_castui")
-_UNSIGNED = (*_UNSIGNED_CASTS, "arith.divui", "arith.remui", "arith.shrui")
+_UNSIGNED = (*_UNSIGNED_CASTS, "arith.divui", "arith.minui", "arith.remui", "arith.shrui")
 _COPIES = ("arith.extsi", "arith.index_cast", "arith.trunci", "vector.broadcast")
 
 
@@ -84,6 +84,7 @@ _BINARY: dict[str, Callable[[Interval, Interval], Interval]] = {
     "arith.subi": _at_corners(operator.sub),
     "arith.muli": _at_corners(operator.mul),
     "arith.minsi": _at_corners(min),
+    "arith.minui": _at_corners(min),
     "arith.maxsi": _at_corners(max),
     "arith.divsi": _quotient,
     "arith.floordivsi": _quotient,

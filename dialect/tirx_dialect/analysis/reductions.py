@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from tirx_dialect.analysis.affine import AffineAnalysis
-from tirx_dialect.analysis.dependence import LaneDependences
-from tirx_dialect.analysis.loops import constant_range, length
+from tirx_dialect.analysis.dependence import Dependences
+from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
@@ -32,10 +32,8 @@ _STRAIGHT_CODE = (
 )
 
 
-def count_of(loop: ir.OpView) -> float:
-    """How many iterations a loop has, or infinity if that is not known."""
-    values = constant_range(loop)
-    return math.inf if values is None else length(values)
+def _stride(dependences: Dependences, access: ir.OpView) -> int | None:
+    return dependences.stride_of(dependences.accesses.touch(access))
 
 
 def running_stores(loop: ir.OpView) -> list[ir.OpView]:
@@ -56,8 +54,8 @@ def running_stores(loop: ir.OpView) -> list[ir.OpView]:
     ]
     if not stores:
         return []
-    dependences = LaneDependences(loop, 1)
-    return [store for store in stores if dependences.stride_of(store) == 0]
+    dependences = Dependences(loop)
+    return [store for store in stores if _stride(dependences, store) == 0]
 
 
 def loops_of_one_result(loop: ir.OpView) -> list[ir.OpView]:
@@ -168,8 +166,8 @@ def running_extrema(loop: ir.OpView) -> list[Extremum]:
     """
     if not find(loop, *_EXTREMA) or not is_long_and_straight(loop, _MIN_EXTREMUM_STEPS):
         return []
-    dependences = LaneDependences(loop, 1)
-    strides = [dependences.stride_of(op) for op in find(loop, *LOADS)]
+    dependences = Dependences(loop)
+    strides = [_stride(dependences, op) for op in find(loop, *LOADS)]
     if any(stride is None or abs(stride) > _MAX_EXTREMUM_STRIDE for stride in strides):
         return []
     return [

@@ -4,13 +4,25 @@ import math
 
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import attribute_value, body_of, find, terminator
+from tirx_dialect.traversal import (
+    ancestors,
+    attribute_value,
+    body_of,
+    find,
+    is_defined_in,
+    name_of,
+    terminator,
+)
 from tirx_lowering.addressing import element_bytes
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 from tirx_lowering.runtime import names
 
 CACHE_LINE = 64
+SCRATCH = "tirx.scratch"
+"""On an allocation that the optimiser made or moved, which loops may share between iterations."""
+ZEROED = "tirx.zeroed"
+"""On an allocation that starts out as zeros."""
 
 
 def static_bytes(type_: ir.Type) -> int | None:
@@ -57,6 +69,21 @@ def _on_heap(alloc: ir.OpView, table: symbols.Symbols) -> ir.Value:
     return emit.value("tirx.view", [start, *alloc.operands], alloc.result.type)
 
 
+def _hoist(alloc: ir.OpView) -> None:
+    """Allocate once for all the iterations of the serial loops around."""
+    for outer in list(ancestors(alloc)):
+        if name_of(outer) != "tirx.for" or any(is_defined_in(v, outer) for v in alloc.operands):
+            return
+        alloc.move_before(outer)
+
+
+def _clear(alloc: ir.OpView) -> None:
+    with ir.InsertionPoint.after(alloc), alloc.location:
+        pointer = emit.value("tirx.data_pointer", [alloc.result], types.pointer())
+        operands = [pointer, emit.constant(types.integer(8), 0), byte_count(alloc)]
+        emit.op("llvm.intr.memset", operands, (), {"isVolatile": ir.BoolAttr.get(False)})
+
+
 @register_pass("tirx-lower-allocations")
 def lower_allocations(
     module: ir.OpView, *, stack_tensor_bytes: int = 32 << 10, stack_frame_bytes: int = 128 << 10
@@ -71,10 +98,15 @@ def lower_allocations(
         room = stack_frame_bytes
         sized = [(static_bytes(op.result.type), op) for op in find(function, "tirx.alloc")]
         for size, alloc in sorted(sized, key=lambda pair: pair[0] or 0):
+            limit = min(room, stack_tensor_bytes)
+            fits = size is not None and max(size, alignment_of(alloc)) <= limit
+            if ZEROED in alloc.attributes:
+                _clear(alloc)
+            if SCRATCH in alloc.attributes and not fits:
+                _hoist(alloc)
             with ir.InsertionPoint(alloc), alloc.location:
-                limit = min(room, stack_tensor_bytes)
-                if size is not None and max(size, alignment_of(alloc)) <= limit:
-                    room -= size
+                if fits:
+                    room -= size or 0
                     tensor = _on_stack(alloc, function)
                 else:
                     tensor = _on_heap(alloc, table)

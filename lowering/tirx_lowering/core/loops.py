@@ -11,6 +11,8 @@ from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
 UNROLL_MARK = "tirx.unroll"
+SETTLED = "tirx.settled"
+"""On a loop that the optimiser has finished with, inner loops included."""
 WHOLE_STEPS = "tirx.whole_steps"
 """On a loop whose variable lands exactly on its end, and so cannot wrap past it."""
 

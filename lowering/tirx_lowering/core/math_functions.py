@@ -109,6 +109,14 @@ def is_expanded(op: ir.OpView) -> bool:
     return _approximation_of(op) is not None
 
 
+def calls_library(op: ir.OpView) -> bool:
+    """Whether an op becomes a call for each lane. A narrow float goes through f32."""
+    if name_of(op) not in LIBRARY_FUNCTIONS and name_of(op) != "tirx.math":
+        return name_of(op) == "arith.remf"
+    is_wide = types.bit_width(types.element(op.result.type)) == 64
+    return _function_of(op) not in (WIDE_APPROXIMATIONS if is_wide else APPROXIMATIONS)
+
+
 def _lower_function(table: symbols.Symbols, fma: bool, op: ir.OpView) -> list[ir.Value]:
     check_computable(op)
     if approximation := _approximation_of(op):

@@ -1,6 +1,5 @@
-"""Mutable integers that are assigned only once become plain values."""
+"""Mutable scalars that are assigned only once become plain values."""
 
-from tirx_dialect import types
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import find, follows, name_of, users
@@ -10,7 +9,7 @@ from tirx_lowering.rewriting import replace
 
 def _forward(alloc: ir.OpView) -> None:
     type_ = alloc.result.type
-    if list(type_.shape) != [1] or not types.is_integer(type_.element_type):
+    if list(type_.shape) != [1]:
         return
     accesses = users(alloc.result)
     loads = [op for op in accesses if name_of(op) == "tirx.load"]
@@ -31,7 +30,7 @@ def _forward(alloc: ir.OpView) -> None:
 
 @register_pass("tirx-forward-scalars", opt_level=1, nestable=True)
 def forward_scalars(module: ir.OpView) -> None:
-    """Replace a one-element integer tensor by its value, if one store comes before all its loads.
+    """Replace a one-element tensor by its value, if one store comes before all its loads.
 
     This is what `i: T.int32 = b * 8 + v` builds. The vectoriser can then follow `i` as an index.
     """

@@ -10,6 +10,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import body_of, constant_integer, descendants, find, name_of
+from tirx_lowering.cpu.vectorize import LANES
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 
@@ -203,7 +204,7 @@ def linearize_indices(module: ir.OpView) -> None:
     loops, `//` and `%` of numbers that cannot be negative become unsigned.
     """
     for loop in find(module, "tirx.for"):
-        if is_loop_of_kind(loop, "vectorized"):
+        if is_loop_of_kind(loop, "vectorized") and LANES not in loop.attributes:
             with loop.location:
                 _count_in_words(loop)
             _linearize(loop)

@@ -11,12 +11,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tirx_dialect import emit, types
-from tirx_dialect.analysis.dependence import LaneDependences
-from tirx_dialect.analysis.loops import constant_bounds, constant_range, is_signed, length
-from tirx_dialect.analysis.memory import VIEWS, is_memory, root_of
+from tirx_dialect.analysis.dependence import Dependences
+from tirx_dialect.analysis.loops import constant_bounds, constant_range, count_of, is_signed, length
+from tirx_dialect.analysis.memory import VIEWS, is_memory
 from tirx_dialect.analysis.reductions import (
     MIN_LONG_STEPS,
-    count_of,
     loops_of_one_result,
     running_stores,
 )
@@ -31,14 +30,13 @@ from tirx_dialect.traversal import (
     find,
     is_defined_in,
     name_of,
-    producer,
 )
 from tirx_lowering.addressing import Number, element_bytes
-from tirx_lowering.core.loops import WHOLE_STEPS, no_unrolling
+from tirx_lowering.core.loops import SETTLED, WHOLE_STEPS, no_unrolling
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, is_expanded
 from tirx_lowering.cpu.blocks import THREADS
 from tirx_lowering.cpu.parallel import trip_count
-from tirx_lowering.cpu.vectorize import MAX_OVERLAP_TESTS, all_disjoint
+from tirx_lowering.cpu.vectorize import LANES, MAX_OVERLAP_TESTS, all_disjoint
 from tirx_lowering.cpu.widening import can_widen, is_lanewise
 from tirx_lowering.gpu.splitting import Position, is_index_placeholder, split_iterations
 from tirx_lowering.registry import register_pass
@@ -129,7 +127,7 @@ class _Planner:
 
     def __init__(self, outer: ir.OpView, chains: dict[ir.OpView, int]) -> None:
         self._outer, self._ops = outer, descendants(outer)
-        self._dependences = LaneDependences(outer, 1)
+        self._dependences = Dependences(outer)
         self._reductions = [op for op in self._ops if op in chains and self._can_share(op)]
         self._chains = max((chains[op] for op in self._reductions), default=_ENOUGH_CHAINS)
 
@@ -173,7 +171,7 @@ class _Planner:
         return self._check(self._fitting(lanes), as_lanes=True) if lanes >= 4 else None
 
     def _suits_lanes(self, access: ir.OpView) -> bool:
-        stride = self._dependences.stride_of(access)
+        stride = self._dependences.stride_of(self._dependences.accesses.touch(access))
         if stride == 2 and name_of(access) in LOADS:
             return all(_steps(loop) >= MIN_LONG_STEPS for loop in self._reductions)
         return stride in (0, 1)
@@ -199,20 +197,11 @@ class _Planner:
         return min(exact or choices, key=lambda n: count // n + count % n)
 
     def _check(self, copies: int, as_lanes: bool) -> _Plan | None:
-        accesses = [
-            op
-            for op in self._ops
-            if name_of(op) in LOADS + STORES and not self._is_private(op.operands[0])
-        ]
         in_order = {} if as_lanes else self._stretches()
-        pairs = LaneDependences(self._outer, copies).required_disjoint(accesses, in_order)
+        pairs = self._dependences.required_disjoint(copies, in_order)
         if pairs is None or len(pairs) > MAX_OVERLAP_TESTS:
             return None
         return _Plan(self._outer, self._reductions, copies, as_lanes, pairs)
-
-    def _is_private(self, tensor: ir.Value) -> bool:
-        root = root_of(tensor)
-        return producer(root, "tirx.alloc") is not None and is_defined_in(root, self._outer)
 
     def _stretches(self) -> dict[ir.OpView, int]:
         """Numbers the runs of ops outside the shared loops. Each runs whole, copy by copy."""
@@ -334,7 +323,17 @@ def _can_group(loop: ir.OpView) -> bool:
     is_free = is_loop_of_kind(loop, "parallel") and enclosing_team(loop) is None
     in_turn = is_loop_of_kind(loop, "serial") or is_free
     in_threads = any(THREADS in around.attributes for around in ancestors(loop))
-    return is_counted and in_turn and constant_bounds(loop)[2] == 1 and not in_threads
+    is_ours = any(LANES in inner.attributes for inner in find(loop, "tirx.for"))
+    return (
+        is_counted and in_turn and constant_bounds(loop)[2] == 1 and not in_threads and not is_ours
+    )
+
+
+def _unsettled_loops(root: ir.OpView) -> list[ir.OpView]:
+    loops = find(root, "tirx.for")
+    settled = [loop for loop in loops if SETTLED in loop.attributes or LANES in loop.attributes]
+    done = {inner for loop in settled for inner in (loop, *find(loop, "tirx.for"))}
+    return [loop for loop in loops if loop not in done]
 
 
 @register_pass("tirx-interleave-reductions", opt_level=2, nestable=True)
@@ -347,7 +346,7 @@ def interleave_reductions(module: ir.OpView, *, vector_bits: int = 256) -> None:
     at run time. Short reductions, those that already fill the CPU, and the loops that a team shares
     out are left alone.
     """
-    loops = find(module, "tirx.for")
+    loops = _unsettled_loops(module)
     chains = {loop: count for loop in loops if (count := _chains(loop, vector_bits))}
     candidates = {around for loop in chains for around in ancestors(loop)}
     plans = []

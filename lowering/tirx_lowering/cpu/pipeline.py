@@ -9,8 +9,18 @@ from tirx_lowering.cpu import (
     thread_widening,
     vectorize,
 )
+from tirx_lowering.optimiser import pipeline as optimiser
 
-PASS_MODULES = (blocks, forwarding, indices, interleaving, staging, thread_widening, vectorize)
+PASS_MODULES = (
+    optimiser,
+    blocks,
+    forwarding,
+    indices,
+    interleaving,
+    staging,
+    thread_widening,
+    vectorize,
+)
 
 
 def linearize_indices(optimise: bool) -> list[str]:
@@ -26,6 +36,8 @@ def shape_loops(
     return [
         *["tirx-expand-min-max"] * (not min_max),
         "tirx-forward-scalars",
+        *[f"tirx-optimize-loops{{vector-bits={vector_bits} vector-registers={vector_registers}}}"]
+        * (opt_level > 1),
         f"tirx-gpu-to-cpu{{vector-bits={vector_bits}}}",
         *linearize_indices(optimise),
         f"tirx-interleave-reductions{{vector-bits={vector_bits}}}",

@@ -9,6 +9,7 @@ from tirx_dialect.analysis.reductions import is_long_and_straight, running_store
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import STORES, Access
 from tirx_dialect.traversal import attributes_of, body_of, find, name_of
+from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.registry import register_pass
@@ -71,6 +72,8 @@ def stage_functions(module: ir.OpView) -> None:
     LLVM can vectorise the loop that only computes them. The reduction keeps its order.
     """
     for loop in find(module, "tirx.for") if find(module, *_FUNCTIONS) else []:
+        if SETTLED in loop.attributes:
+            continue
         is_wide = is_signed(loop) and types.bit_width(loop.operands[0].type) >= 32
         if not (is_wide and constant_bounds(loop)[2] == 1 and is_long_and_straight(loop)):
             continue

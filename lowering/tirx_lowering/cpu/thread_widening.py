@@ -1,6 +1,5 @@
 """The vectoriser's extension to GPU threads, which may diverge in every way."""
 
-import dataclasses
 from collections.abc import Sequence
 
 from tirx_dialect import emit, types
@@ -66,7 +65,6 @@ class ThreadWidener(Widener):
         super().__init__(loop, lanes)
         self._private = {tensor for tensor in self._private if is_directly_indexed(tensor)}
         self._each: dict[ir.Value, list[ir.Value]] = {}
-        self._masks_at_allocation: dict[ir.Value, ir.Value | None] = {}
         self._lane_constants = Evaluation({body_of(loop).arguments[0]: range(lanes)}, lanes)
 
     def _emit(self, op: ir.OpView, mask: ir.Value | None) -> Sequence[Lanes]:
@@ -98,8 +96,6 @@ class ThreadWidener(Widener):
             return super()._emit(op, mask)
         if not has_lane_form or _holds_vectors(op) or self._has_pointer_result(op):
             return self._emit_each(op, mask)
-        if name in LOADS + STORES and self._is_in_own_lane(op):
-            return self._emit_own_access(Access.of(op), mask)
         return super()._emit(op, mask)
 
     def _is_uniform(self, op: ir.OpView) -> bool:
@@ -120,29 +116,11 @@ class ThreadWidener(Widener):
         self._each[op.result] = [part_of(whole, [emit.index(n)], op) for n in range(self._lanes)]
         return []
 
-    def _is_in_own_lane(self, op: ir.OpView) -> bool:
-        """Whether each lane touches its own element of one row that no other code uses."""
-        access = Access.of(op)
-        indices = access.indices
-        if access.tensor not in self._private:
-            alloc = producer(access.tensor, "tirx.alloc")
-            if alloc is None or LANES_LAST not in alloc.attributes:
-                return False
-            indices = indices[:-1]
-        return access.mask is None and all(self._get(index).is_uniform for index in indices)
-
-    def _emit_own_access(self, access: Access, mask: ir.Value | None) -> Sequence[Lanes]:
-        """Whole-row accesses, since a masked one would keep the tensor out of registers."""
-        if access.stored is None:
-            return [Lanes(self._emit_access(access, None)[0], None)]
-        stored = access.stored
-        original = self._get(stored)
-        if mask is not None and mask is not self._masks_at_allocation.get(access.tensor):
-            (old,) = self._emit_access(dataclasses.replace(access, stored=None), None)
-            self._values[stored] = Lanes(emit.select(mask, self._vector(original), old), None)
-        self._emit_access(access, None)
-        self._values[stored] = original
-        return []
+    def _is_in_own_lane(self, access: Access) -> bool:
+        alloc = producer(access.tensor, "tirx.alloc")
+        if access.tensor in self._private or alloc is None or LANES_LAST not in alloc.attributes:
+            return super()._is_in_own_lane(access)
+        return access.mask is None and all(self._get(i).is_uniform for i in access.indices[:-1])
 
     def _only_lane(self, condition: ir.Value) -> ir.Value | None:
         """For `thread == value`, the i64 number of the lane for which it holds, if in range."""

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from tirx_dialect import emit, types
@@ -35,6 +35,7 @@ DIVISIONS = (
 )
 _STRUCTURE = ("scf.if", "scf.yield", "tirx.for", "tirx.yield")
 _IGNORED = ("llvm.intr.assume", "llvm.intr.prefetch")
+_HANDLED = frozenset((*LOADS, *STORES, *_STRUCTURE, *_IGNORED))
 _UNIFORM_ONLY = (*VIEWS, "memref.dim")
 _MAX_PRIVATE_ELEMENTS = 256
 
@@ -54,8 +55,8 @@ def _can_give_each_lane(alloc: ir.OpView) -> bool:
     return all(name_of(user) in LOADS + STORES for user in users(alloc.result))
 
 
-def can_widen(loop: ir.OpView) -> bool:
-    """Whether `Widener` handles everything in the loop's body."""
+def can_widen(loop: ir.OpView, also: Collection[str] = ()) -> bool:
+    """Whether `Widener` handles everything in the loop's body, but for the ops named in `also`."""
     varying = {body_of(loop).arguments[0]}
     for op in descendants(loop):
         name, operands = name_of(op), list(op.operands)
@@ -71,7 +72,7 @@ def can_widen(loop: ir.OpView) -> bool:
         elif name in _UNIFORM_ONLY:
             supported = not varies or _only_feeds_hints(op)
         else:
-            supported = is_lanewise(name) or name in (*LOADS, *STORES, *_STRUCTURE, *_IGNORED)
+            supported = is_lanewise(name) or name in _HANDLED or name in also
         if not supported:
             return False
         is_value = name != "tirx.alloc" and not _only_feeds_hints(op)
@@ -121,6 +122,12 @@ class Widener:
         self._loop, self._lanes = loop, lanes
         self._values: dict[ir.Value, Lanes] = {}
         self._private = private_tensors(loop)
+        self._masks_at_allocation: dict[ir.Value, ir.Value | None] = {}
+
+    def give_each_lane(self, tensor: ir.Value, wide: ir.Value) -> None:
+        """Use, for a tensor from outside the loop, one that has the lanes as a last dimension."""
+        self._private.add(tensor)
+        self._values[tensor] = Lanes(wide)
 
     def emit_body(self, first: ir.Value, mask: ir.Value | None) -> None:
         step = constant_bounds(self._loop)[2]
@@ -169,13 +176,16 @@ class Widener:
                 self._emit_block(body_of(op), mask)
             return []
         if name == "tirx.alloc":
+            self._masks_at_allocation[op.result] = mask
             scalar, shape = op.result.type.element_type, op.result.type.shape
             return [Lanes(emit.value(name, (), types.memref(scalar, [*shape, self._lanes])))]
         operands = [self._get(operand) for operand in op.operands]
         if name in LOADS + STORES and (
             op.operands[0] in self._private or not all(o.is_uniform for o in operands)
         ):
-            return [Lanes(vector, None) for vector in self._emit_access(Access.of(op), mask)]
+            if self._is_in_own_lane(access := Access.of(op)):
+                return self._emit_own_access(access, mask)
+            return [Lanes(vector, None) for vector in self._emit_access(access, mask)]
         if all(operand.is_uniform for operand in operands):
             scalars = [operand.value for operand in operands]
             copy = emit.op(name, scalars, op.results.types, attributes_of(op))
@@ -257,6 +267,24 @@ class Widener:
             lambda: [emit.constant(type_, 0) for type_ in results],
             results=results,
         )
+
+    def _is_in_own_lane(self, access: Access) -> bool:
+        """Whether each lane touches its own element of one row that no other code uses."""
+        is_whole = access.mask is None and access.tensor in self._private
+        return is_whole and all(self._get(index).is_uniform for index in access.indices)
+
+    def _emit_own_access(self, access: Access, mask: ir.Value | None) -> Sequence[Lanes]:
+        """Whole-row accesses, since a masked one would keep the tensor out of registers."""
+        if access.stored is None:
+            return [Lanes(self._emit_access(access, None)[0], None)]
+        stored = access.stored
+        original = self._get(stored)
+        if mask is not None and mask is not self._masks_at_allocation.get(access.tensor):
+            (old,) = self._emit_access(dataclasses.replace(access, stored=None), None)
+            self._values[stored] = Lanes(emit.select(mask, self._vector(original), old), None)
+        self._emit_access(access, None)
+        self._values[stored] = original
+        return []
 
     def _emit_access(self, access: Access, mask: ir.Value | None) -> list[ir.Value]:
         tensor = self._get(access.tensor).value

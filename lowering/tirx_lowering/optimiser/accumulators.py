@@ -1,0 +1,183 @@
+"""Keeping in variables the elements that a loop would load and store again and again."""
+
+from collections.abc import Sequence
+
+from tirx_dialect import emit, types
+from tirx_dialect.analysis.accesses import Touch
+from tirx_dialect.analysis.affine import Affine
+from tirx_dialect.analysis.loops import constant_range
+from tirx_dialect.analysis.memory import may_alias
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import Access
+from tirx_dialect.traversal import ancestors, body_of, is_defined_in, name_of, terminator
+from tirx_lowering.optimiser.copier import Copier
+from tirx_lowering.optimiser.nests import Nests, holder_in, is_cell, statements
+from tirx_lowering.optimiser.remarks import remark
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import replace
+
+
+def _new_cell(model: Touch) -> Access:
+    type_ = types.memref(model.tensor.type.element_type, [1])
+    return Access(emit.value("tirx.alloc", (), type_), [emit.index(0)])
+
+
+def _assign(place: Access, value: ir.Value) -> None:
+    Access(place.tensor, place.indices, value).emit()
+
+
+def _redirect(touches: Sequence[Touch], cell: Access) -> None:
+    for touch in touches:
+        with ir.InsertionPoint(touch.op), touch.op.location:
+            stored = touch.op.operands[1] if touch.writes else None
+            replace(touch.op, Access(cell.tensor, cell.indices, stored).emit())
+
+
+def _element(copier: Copier, touch: Touch) -> Access:
+    access = Access.of(touch.op)
+    return Access(copier.value(access.tensor), [copier.value(index) for index in access.indices])
+
+
+def _is_certain(touch: Touch, block: ir.Block) -> bool:
+    """Whether an access runs whenever a block does."""
+    op = touch.op
+    while op.operation.block != block:
+        op = op.operation.parent.opview
+        if name_of(op) != "tirx.for" or not constant_range(op):
+            return False
+    return True
+
+
+def _guard(nests: Nests, loop: ir.OpView) -> None:
+    """Put the loops that hold nothing but `loop` under a test that it has an iteration."""
+    outermost = loop
+    for outer in ancestors(loop):
+        if outer not in nests or statements(outer) != [outermost]:
+            break
+        if any(map(nests.of(outer).varies, loop.operands)):
+            break
+        outermost = outer
+    with ir.InsertionPoint(outermost):
+        copier = Copier.of(outermost)
+        with emit.if_then(emit.compare("slt", *(copier.value(b) for b in loop.operands[:2]))):
+            anchor = emit.index(0).owner
+    outermost.move_before(anchor)
+    anchor.erase()
+
+
+def _keep_in_cell(touches: Sequence[Touch], block: ir.Block) -> None:
+    """Replace accesses of one element, from the first op of a block that has one to the last."""
+    first, last = (holder_in(touch.op, block) for touch in (touches[0], touches[-1]))
+    with ir.InsertionPoint(first), touches[0].op.location:
+        inside = Copier.of(first) if len(first.regions) else Copier(set())
+        element, cell = _element(inside, touches[0]), _new_cell(touches[0])
+        if name_of(first) != "tirx.store":
+            _assign(cell, *element.emit())
+    with ir.InsertionPoint.after(last), touches[-1].op.location:
+        _assign(element, *cell.emit())
+    _redirect(touches, cell)
+
+
+def _meeting(touches: Sequence[Touch], model: Touch) -> list[Touch]:
+    return [touch for touch in touches if may_alias(touch.root, model.root)]
+
+
+def _promote(nests: Nests, loop: ir.OpView) -> bool:
+    dependences, block = nests.of(loop), loop.operation.block
+    for store in dependences.shared:
+        if not store.writes or is_cell(store.tensor) or is_defined_in(store.tensor, loop):
+            continue
+        touches = _meeting(dependences.touches, store)
+        terms = (term for form in store.forms for term in form.terms)
+        if not all(map(store.is_same_element, touches)) or any(map(dependences.varies, terms)):
+            continue
+        if not all(map(dependences.is_recomputable, Access.of(touches[0].op).indices)):
+            continue
+        if (parent := loop.parent.opview) in nests:
+            # Taking in what initialises and finishes the element leaves one store of it.
+            wider = _meeting(nests.of(parent).touches, store)
+            if all(map(store.is_same_element, wider)) and _has_fixed_indices(
+                nests, wider[0], block
+            ):
+                touches = wider
+        if not any(touch.writes and _is_certain(touch, block) for touch in touches):
+            if not _is_certain(store, body_of(loop)):
+                continue
+            touches = _meeting(dependences.touches, store)
+            _guard(nests, loop)
+            block = loop.operation.block
+        remark(loop, "keeps its result in a register")
+        _keep_in_cell(touches, block)
+        return True
+    return False
+
+
+def _has_fixed_indices(nests: Nests, touch: Touch, block: ir.Block) -> bool:
+    """Whether an access's indices can be computed before the op of a block that holds it."""
+    holder = holder_in(touch.op, block)
+    indices = Access.of(touch.op).indices
+    return holder == touch.op or (
+        holder in nests and not any(map(nests.of(holder).varies, indices))
+    )
+
+
+def _carry(nests: Nests, loop: ir.OpView) -> bool:
+    """A load of what the previous iteration stored reads a variable instead."""
+    dependences, body = nests.of(loop), body_of(loop)
+    for store in dependences.shared:
+        touches = _meeting(dependences.touches, store) if store.writes else []
+        if len(touches) != 2 or (load := touches[0]).writes or load.tensor != store.tensor:
+            continue
+        steps = [form.terms.get(dependences.variable, 0) for form in store.forms]
+        is_previous = any(steps) and all(
+            earlier + Affine({}, step) == form
+            for earlier, step, form in zip(load.forms, steps, store.forms, strict=True)
+        )
+        others = (t for form in store.forms for t in form.terms if t != dependences.variable)
+        if (
+            not is_previous
+            or any(map(dependences.varies, others))
+            or is_defined_in(store.tensor, loop)
+        ):
+            continue
+        if not all(
+            t.op.operation.block == body
+            and all(map(dependences.is_recomputable, Access.of(t.op).indices))
+            for t in touches
+        ):
+            continue
+        remark(loop, "hands each result to the next iteration in a register")
+        with ir.InsertionPoint(loop), load.op.location:
+            copier, cell = Copier.of(loop), _new_cell(load)
+            copier.values[dependences.variable] = loop.operands[0]
+            if constant_range(loop):
+                _assign(cell, *_element(copier, load).emit())
+            else:
+                with emit.if_then(emit.compare("slt", *loop.operands[:2])):
+                    _assign(cell, *_element(copier, load).emit())
+        with ir.InsertionPoint(terminator(body)), store.op.location:
+            _assign(cell, store.op.operands[1])
+        _redirect([load], cell)
+        return True
+    return False
+
+
+@register_pass("tirx-promote-accumulators", opt_level=2, nestable=True)
+def promote_accumulators(root: ir.OpView) -> None:
+    """Keep an element that a loop updates in a variable, which is stored once afterwards.
+
+    Nothing else in the loop may touch the element's tensor. In a scan, the element that one
+    iteration stores and the next loads is handed over in a variable too.
+    """
+    pending = [root]
+    while pending:
+        nests, changed = Nests(pending.pop()), set[ir.OpView]()
+        for loop in reversed(nests.loops):
+            outermost = [loop, *(op for op in ancestors(loop) if name_of(op) == "tirx.for")][-1]
+            if (
+                outermost not in changed
+                and not nests.is_independent(loop)
+                and (_promote(nests, loop) or _carry(nests, loop))
+            ):
+                changed.add(outermost)
+        pending += [root] * bool(changed)

@@ -1,0 +1,191 @@
+"""Choosing the loops whose iterations become the lanes of vectors."""
+
+import math
+
+from tirx_dialect import emit
+from tirx_dialect.analysis.accesses import Touch
+from tirx_dialect.analysis.loops import count_of, is_left_early
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    constant_integer,
+    descendants,
+    find,
+    name_of,
+    users,
+)
+from tirx_lowering.core.exits import FunctionExits
+from tirx_lowering.core.math_functions import calls_library
+from tirx_lowering.cpu.vectorize import LANES, PARTIAL_RESULTS, REORDERABLE
+from tirx_lowering.cpu.widening import DIVISIONS, can_widen
+from tirx_lowering.gpu.cells import Cell, for_to_while
+from tirx_lowering.optimiser.nests import Nests, is_cell, likely_count, steps_of
+from tirx_lowering.optimiser.remarks import is_explained, remark
+from tirx_lowering.registry import register_pass
+
+_MIN_LANES = 4
+_MAX_LANES = 128
+_MAX_LOAD_STRIDE = 4
+_LONG_STEPS = 16
+_SMALL_BODY_OPS = 40
+_DIVERGENT = ("tirx.while", "tirx.break", "tirx.continue")
+
+
+def _is_close(nests: Nests, loop: ir.OpView, touch: Touch) -> bool:
+    dependences = nests.of(loop)
+    if dependences.is_private(touch):
+        return is_cell(touch.tensor) or dependences.stride_of(touch) == 0
+    stride = dependences.stride_of(touch)
+    return stride is not None and abs(stride) <= (1 if touch.writes else _MAX_LOAD_STRIDE)
+
+
+def _far_accesses(nests: Nests, loop: ir.OpView) -> list[Touch]:
+    """The accesses whose lanes would be loaded or stored one by one, but for rarely run ones."""
+    inner = [
+        op for op in find(loop, *LOOPS) if name_of(op) != "tirx.for" or steps_of(op) >= _LONG_STEPS
+    ]
+    repeated = (
+        [t for op in inner for t in nests.accesses.touches(op)] if inner else nests.of(loop).touches
+    )
+    return [touch for touch in repeated if not _is_close(nests, loop, touch)]
+
+
+def has_close_lanes(nests: Nests, loop: ir.OpView) -> bool:
+    """Whether neighbouring iterations of a loop touch neighbouring elements, or the same ones."""
+    dependences = nests.of(loop)
+    repeated = (touch for op in find(loop, "tirx.for") for touch in nests.of(op).touches)
+    return not _far_accesses(nests, loop) and not any(
+        abs(dependences.stride_of(touch) or 0) > 2 for touch in repeated
+    )
+
+
+def reorderable_cells(nests: Nests, loop: ir.OpView) -> list[ir.Value]:
+    """The variables of an innermost loop that only reduces integers, in whatever order it likes."""
+    dependences = nests.of(loop)
+    if find(loop, *LOOPS) or _far_accesses(nests, loop):
+        return []
+    cells = list(dict.fromkeys(touch.tensor for touch in dependences.carried(dependences.shared)))
+    for cell in cells:
+        ops = [touch.op for touch in dependences.touches if touch.tensor == cell]
+        if not is_cell(cell) or [name_of(op) for op in ops] != ["tirx.load", "tirx.store"]:
+            return []
+        chain = ops[:1]
+        while (
+            len(following := users(chain[-1].result)) == 1 and name_of(following[0]) in REORDERABLE
+        ):
+            chain += following
+        is_one_kind = len({name_of(op) for op in chain[1:]}) == 1 and following == ops[1:]
+        if not is_one_kind or ops[0].operation.block != ops[1].operation.block:
+            return []
+    return cells
+
+
+def _widest_bits(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> int:
+    floats = (r.type.width for op in ops for r in op.results if isinstance(r.type, ir.FloatType))
+    return max([8, *floats, *(touch.bits for touch in nests.of(loop).touches)])
+
+
+def _fitting(count: float, per_vector: int, most_vectors: int) -> int:
+    """The most lanes, of up to so many vectors, that leave few of them idle."""
+    if count == math.inf:
+        return per_vector * min(most_vectors, 4)
+    if count < per_vector:
+        return 1 << int(count - 1).bit_length()
+    widths = [per_vector << doublings for doublings in range(most_vectors.bit_length())]
+    return min(widths, key=lambda lanes: math.ceil(count / lanes) * (lanes + 2 * per_vector))
+
+
+def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | None:
+    if likely_count(loop) < _MIN_LANES:
+        return "it is too short"
+    if not nests.is_independent(loop) and not reorderable_cells(nests, loop):
+        return "an iteration needs what an earlier one stored, or may do so"
+    if is_left_early(loop) or any(
+        op.operation.parent == loop for op in find(loop, "tirx.continue")
+    ):
+        return "it can be left early"
+    if _far_accesses(nests, loop):
+        return "the elements of neighbouring iterations lie far apart"
+    if any(calls_library(op) or _divides_by_variable(op) for op in ops):
+        return "it has an operation with no vector form"
+    return None if can_widen(loop, _DIVERGENT) else "its inner loops or tensors differ in size"
+
+
+def _divides_by_variable(op: ir.OpView) -> bool:
+    return name_of(op) in DIVISIONS and constant_integer(op.operands[1]) is None
+
+
+def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits: int) -> int:
+    inner = [op for op in ops if name_of(op) in LOOPS]
+    is_small = len(ops) <= _SMALL_BODY_OPS and not find(
+        loop, "tirx.math", "math.exp", "math.tanh", "math.erf"
+    )
+    if any(name_of(op) == "tirx.while" for op in inner):
+        vectors = 2
+    elif inner:
+        # Each vector is a chain of its own, and enough of them hide each other's latency.
+        vectors = (8 if max(map(steps_of, inner)) >= _LONG_STEPS else 2) if is_small else 2
+        vectors = max(1, vectors // max(1, len(find(loop, "tirx.alloc"))))
+    else:
+        vectors = 2 if is_small and (vector_bits < 512 or not nests.is_independent(loop)) else 1
+    per_vector = max(2, vector_bits // _widest_bits(nests, loop, ops))
+    return _fitting(count_of(loop), per_vector, min(vectors, max(1, _MAX_LANES // per_vector)))
+
+
+def _lower_exits(loop: ir.OpView) -> None:
+    def new_cell(type_: ir.Type) -> Cell:
+        with ir.InsertionPoint.at_block_begin(body_of(loop)):
+            return Cell(type_)
+
+    with loop.location:
+        FunctionExits(loop, new_cell, for_to_while).lower()
+
+
+def _explain_closed(nests: Nests, root: ir.OpView) -> None:
+    for loop in find(root, "tirx.for"):
+        obstacle = nests.obstacles.get(loop)
+        is_ours = obstacle is not None and name_of(obstacle) in ("tirx.for", "gpu.launch")
+        if loop not in nests and not is_ours and not find(loop, "tirx.for"):
+            why = (
+                "of its variable, step or kind" if obstacle is None else f"of '{name_of(obstacle)}'"
+            )
+            remark(loop, f"is left as written, because {why}")
+
+
+@register_pass("tirx-choose-lanes", opt_level=2, nestable=True)
+def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
+    """Mark as vectorized the innermost loop of each nest that can run in lanes and gains by it.
+
+    Its iterations must be independent, or only reduce integers, and must touch elements that lie
+    close together. It may hold reductions and `while` loops, which each lane runs in order.
+    """
+    nests = Nests(root, _DIVERGENT)
+    chosen: list[tuple[ir.OpView, int, list[ir.Value]]] = []
+    taken: set[ir.OpView] = set()
+    reasons: dict[ir.OpView, str] = {}
+    for loop in nests.loops:
+        if loop in taken:
+            continue
+        ops = descendants(loop)
+        if (reason := _why_scalar(nests, loop, ops)) is not None:
+            reasons[loop] = reason
+        elif not is_loop_of_kind(loop, "parallel"):
+            cells = [] if nests.is_independent(loop) else reorderable_cells(nests, loop)
+            chosen.append((loop, _lanes_for(nests, loop, ops, vector_bits), cells))
+            taken.update(ancestors(loop))
+    if reasons and is_explained(root):
+        in_lanes = {loop for loop, _, _ in chosen}
+        for loop, reason in reasons.items():
+            if not find(loop, "tirx.for") and in_lanes.isdisjoint(ancestors(loop)):
+                remark(loop, f"stays scalar, because {reason}")
+    if is_explained(root):
+        _explain_closed(nests, root)
+    for loop, lanes, cells in chosen:
+        remark(loop, f"runs in vectors of {lanes} lanes")
+        if find(loop, "tirx.break", "tirx.continue"):
+            _lower_exits(loop)
+        marks = {"kind": "vectorized", LANES: lanes, PARTIAL_RESULTS: bool(cells)}
+        for name, mark in emit.attribute_dict(marks).items():
+            loop.attributes[name] = mark

@@ -1,0 +1,205 @@
+"""Which loops the optimiser may restructure, and how they nest."""
+
+import contextlib
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+from tirx_dialect import emit, types
+from tirx_dialect.analysis.accesses import AccessAnalysis
+from tirx_dialect.analysis.dependence import Dependences
+from tirx_dialect.analysis.loops import constant_bounds, count_of, is_signed
+from tirx_dialect.analysis.memory import VIEWS
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import LOADS, STORES
+from tirx_dialect.traversal import ancestors, body_of, descendants, find, name_of, users
+from tirx_lowering.addressing import Number
+from tirx_lowering.core.loops import SETTLED
+from tirx_lowering.cpu.widening import is_lanewise
+
+MAX_NEST_OPS = 4000
+"""A larger nest is left alone, so that compile time stays in proportion to the program."""
+ASSUMED_COUNT = 256
+"""How many iterations a loop of unknown length is planned for."""
+
+_PLAIN = frozenset(
+    (
+        *(*VIEWS, "memref.dim", "scf.if", "scf.yield"),
+        *("tirx.alloc", "tirx.for", "tirx.load", "tirx.store", "tirx.yield"),
+    )
+)
+# Threads share out what is inside these, and meet at barriers there.
+_SHARED_OUT = ("gpu.launch", "tirx.parallel_launch")
+
+
+def _is_plain(op: ir.OpView, name: str) -> bool:
+    if name == "tirx.for":
+        return bool(op.attributes["kind"].value != "vectorized")
+    if name == "tirx.load":
+        return not isinstance(op.result.type, ir.VectorType)
+    if name == "tirx.store":
+        return not isinstance(op.operands[1].type, ir.VectorType)
+    return name in _PLAIN or is_lanewise(name)
+
+
+def _is_counted(loop: ir.OpView) -> bool:
+    is_wide = is_signed(loop) and types.bit_width(loop.operands[0].type) >= 32
+    return is_wide and loop.attributes["kind"].value in ("serial", "parallel")
+
+
+class Nests:
+    """The open loops below an op: counted loops of scalar code whose only effects are stores.
+
+    All that it tells holds until those loops are edited.
+    """
+
+    def __init__(self, root: ir.OpView, also: Collection[str] = (), any_step: bool = False) -> None:
+        """An open loop may hold ops of the names in `also` too."""
+        self.accesses = AccessAnalysis()
+        self._dependences: dict[ir.OpView, Dependences] = {}
+        loops = find(root, "tirx.for")
+        self.obstacles: dict[ir.OpView, ir.OpView] = {}
+        """For each loop that is not open, an op that is the reason."""
+        hidden = [op for op in (*loops, *find(root, *_SHARED_OUT)) if self._hides(op)]
+        for op in reversed(hidden):
+            if op not in self.obstacles:
+                self.obstacles |= dict.fromkeys([op, *find(op, "tirx.for")], op)
+        surveyed: set[ir.OpView] = set()
+        for loop in reversed(loops):
+            if loop not in surveyed and loop not in self.obstacles:
+                surveyed.update(self._survey(loop, also))
+        self.loops = [
+            loop
+            for loop in loops
+            if loop not in self.obstacles and _is_counted(loop)
+            if any_step or constant_bounds(loop)[2] == 1
+        ]
+        """Inner ones first."""
+        self._open = set(self.loops)
+
+    @staticmethod
+    def _hides(op: ir.OpView) -> bool:
+        if name_of(op) != "tirx.for" or SETTLED in op.attributes:
+            return True
+        return bool(op.attributes["kind"].value == "vectorized")
+
+    def _survey(self, outermost: ir.OpView, also: Collection[str]) -> list[ir.OpView]:
+        ops, loops = descendants(outermost), [outermost]
+        for op in ops:
+            if (name := name_of(op)) == "tirx.for":
+                loops.append(op)
+            if name not in also and not _is_plain(op, name):
+                for outer in ancestors(op):
+                    if self.obstacles.setdefault(outer, op) != op or outer == outermost:
+                        break
+        for loop in loops:
+            if len(ops) > MAX_NEST_OPS and len(descendants(loop)) > MAX_NEST_OPS:
+                self.obstacles.setdefault(loop, loop)
+        return loops
+
+    def forget(self) -> None:
+        """Drop what is known of accesses, after an edit that left every loop in place."""
+        self.accesses = AccessAnalysis()
+        self._dependences.clear()
+
+    def __contains__(self, op: ir.OpView) -> bool:
+        return op in self._open
+
+    def of(self, loop: ir.OpView) -> Dependences:
+        if (known := self._dependences.get(loop)) is None:
+            known = self._dependences[loop] = Dependences(loop, self.accesses)
+        return known
+
+    def is_independent(self, op: ir.OpView) -> bool:
+        return op in self._open and self.of(op).is_independent
+
+    def chain(self, outer: ir.OpView) -> list[ir.OpView]:
+        """An open loop and those perfectly nested in it, whose bounds it does not change."""
+        loops, dependences = [outer], self.of(outer)
+        while len(inner := statements(loops[-1])) == 1 and inner[0] in self._open:
+            beside = [op for op in body_of(loops[-1]).operations if name_of(op) in LOADS]
+            if any(map(dependences.varies, inner[0].operands)) or not all(
+                dependences.is_recomputable(load.result) for load in beside
+            ):
+                break
+            loops += inner
+        return loops
+
+    def chains(self) -> list[list[ir.OpView]]:
+        """Each open loop in one chain, as long as can be. Outer chains come first."""
+        found, seen = [], set[ir.OpView]()
+        for loop in reversed(self.loops):
+            if loop not in seen:
+                found.append(self.chain(loop))
+                seen.update(found[-1])
+        return found
+
+    def band_ending(self, chain: Sequence[ir.OpView]) -> list[ir.OpView]:
+        """The independent loops at the inner end of a chain."""
+        count = next(
+            (n for n, loop in enumerate(reversed(chain)) if not self.is_independent(loop)),
+            len(chain),
+        )
+        return list(chain[len(chain) - count :])
+
+
+def is_value(op: ir.OpView) -> bool:
+    """Whether an op of an open loop only gives a value, perhaps one that it loads."""
+    name = name_of(op)
+    if name == "scf.if":
+        return len(op.results) > 0 and not find(op, *STORES, "tirx.for", "tirx.while")
+    return name in (*LOADS, *VIEWS, "memref.dim") or is_lanewise(name)
+
+
+def statements(loop: ir.OpView) -> list[ir.OpView]:
+    """The ops of a loop's body that do more than give a value."""
+    return [op for op in list(body_of(loop).operations)[:-1] if not is_value(op)]
+
+
+def variable_of(loop: ir.OpView) -> ir.Value:
+    return body_of(loop).arguments[0]
+
+
+def likely_count(loop: ir.OpView) -> int:
+    return ASSUMED_COUNT if (count := count_of(loop)) == math.inf else int(count)
+
+
+def steps_of(loop: ir.OpView) -> int:
+    """About how often the innermost code of a loop runs."""
+    inner = [op for op in find(loop, "tirx.for") if next(_loops_around(op)) == loop]
+    return likely_count(loop) * max(1, sum(map(steps_of, inner)))
+
+
+def _loops_around(op: ir.OpView) -> Iterator[ir.OpView]:
+    return (outer for outer in ancestors(op) if name_of(outer) == "tirx.for")
+
+
+def holder_in(op: ir.OpView, block: ir.Block) -> ir.OpView:
+    """The op of a block that is, or holds, `op`."""
+    while op.operation.block != block:
+        op = op.operation.parent.opview
+    return op
+
+
+def is_cell(tensor: ir.Value) -> bool:
+    """Whether a tensor is an allocation of one element, which is only loaded and stored."""
+    if not isinstance(tensor, ir.OpResult) or list(getattr(tensor.type, "shape", ())) != [1]:
+        return False
+    return name_of(tensor.owner) == "tirx.alloc" and is_only_indexed(tensor)
+
+
+def is_only_indexed(tensor: ir.Value) -> bool:
+    return all(name_of(user) in ("tirx.load", "tirx.store") for user in users(tensor))
+
+
+def as_type(number: Number, type_: ir.Type) -> ir.Value:
+    return emit.constant(type_, number) if isinstance(number, int) else emit.resize(number, type_)
+
+
+@contextlib.contextmanager
+def counting(
+    count: Number, type_: ir.Type, step: int = 1, attributes: emit.Attributes | None = None
+) -> Iterator[ir.Value]:
+    """Build the body of a loop from zero, which is serial unless its attributes say otherwise."""
+    bounds = [as_type(number, type_) for number in (0, count, step)]
+    with emit.loop(bounds, {"kind": "serial", **(attributes or {})}) as variable:
+        yield variable

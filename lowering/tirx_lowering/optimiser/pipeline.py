@@ -1,0 +1,47 @@
+"""The order of the optimiser's passes."""
+
+from tirx_lowering.optimiser import (
+    accumulators,
+    contractions,
+    distribution,
+    fusion,
+    guards,
+    interchange,
+    lanes,
+    overlap,
+    parallelism,
+    remarks,
+    rows,
+    simplification,
+    transposes,
+)
+from tirx_lowering.registry import register_pipeline
+
+PASS_MODULES = (
+    *(accumulators, contractions, distribution, fusion, guards, interchange, lanes),
+    *(overlap, parallelism, remarks, rows, simplification, transposes),
+)
+
+
+@register_pipeline("tirx-optimize-loops")
+def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> list[str]:
+    """Schedule serial loops for a CPU. It leaves tirx loops, some marked to be vectorised."""
+    vectors = f"vector-bits={vector_bits}"
+    return [
+        "cse",
+        "tirx-simplify-loops",
+        "tirx-hoist-inits",
+        "tirx-test-overlap",
+        "tirx-interchange-loops",
+        "tirx-fuse-loops",
+        "tirx-shrink-temporaries",
+        "tirx-forward-scalars",
+        "tirx-distribute-loops",
+        "tirx-promote-accumulators",
+        f"tirx-tile-contractions{{{vectors} vector-registers={vector_registers}}}",
+        f"tirx-tile-rows{{{vectors}}}",
+        "tirx-tile-transposes",
+        "tirx-parallelize",
+        f"tirx-transpose-copies{{{vectors}}}",
+        f"tirx-choose-lanes{{{vectors}}}",
+    ]

@@ -1,0 +1,199 @@
+"""Bringing loop nests into the form that the other passes look for."""
+
+from tirx_dialect import emit, types
+from tirx_dialect.analysis.accesses import AccessAnalysis
+from tirx_dialect.analysis.affine import Affine
+from tirx_dialect.analysis.loops import constant_range, count_of
+from tirx_dialect.analysis.ranges import contains, limits
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.control import is_loop_of_kind
+from tirx_dialect.traversal import (
+    ancestors,
+    attributes_of,
+    body_of,
+    constant_integer,
+    find,
+    inline_body,
+    name_of,
+    users,
+)
+from tirx_lowering.optimiser.nests import Nests, counting, holder_in, is_cell
+from tirx_lowering.optimiser.remarks import remark
+from tirx_lowering.registry import register_pass
+
+_QUOTIENTS = ("arith.floordivsi", "arith.divsi")
+_DIVISIONS = (*_QUOTIENTS, "tirx.floormod", "arith.remsi")
+_TRUNCATING = ("arith.divsi", "arith.remsi")
+_MIN_SPLIT = 4
+_MAX_ROUNDS = 6
+
+
+def _build(form: Affine, type_: ir.Type) -> ir.Value:
+    terms = []
+    for term, coefficient in form.terms.items():
+        value = emit.resize(term, type_)
+        terms.append(
+            value if coefficient == 1 else emit.arith("muli", value, coefficient, nsw=True)
+        )
+    total, *rest = terms + [emit.constant(type_, form.constant)] * (form.constant != 0 or not terms)
+    for term in rest:
+        total = emit.arith("addi", total, term, nsw=True)
+    return total
+
+
+def _cannot_overflow(accesses: AccessAnalysis, form: Affine, model: ir.Value) -> bool:
+    """Whether a part of a sum that fits its type does so too, in whatever order it is added."""
+    spans = [accesses.span(Affine({term: c})) for term, c in form.terms.items()]
+    reach = abs(form.constant) + sum(max(map(abs, span)) for span in spans)
+    return contains(limits(model), (-reach, reach)) or all(low >= 0 for low, _ in spans)
+
+
+def _divided(accesses: AccessAnalysis, op: ir.OpView) -> Affine | None:
+    """With `0 <= r < d`, `(q * d + r) // d` is `q` and the remainder is `r`."""
+    dividend, divisor = accesses.affine.of(op.operands[0]), constant_integer(op.operands[1])
+    if name_of(op) in _TRUNCATING and accesses.span(dividend)[0] < 0:
+        return None
+    if divisor is None:
+        high, low, size = accesses.digits(dividend) or (None, None, op.result)
+        is_size = accesses.affine.of(size) == accesses.affine.of(op.operands[1])
+        return None if not is_size else high if name_of(op) in _QUOTIENTS else low
+    if divisor <= 0:
+        return None
+    whole = Affine({term: c // divisor for term, c in dividend.terms.items() if c % divisor == 0})
+    rest = dividend - whole * divisor
+    first, last = (end // divisor for end in accesses.span(rest))
+    if first != last:
+        return None
+    return (
+        whole + Affine({}, first)
+        if name_of(op) in _QUOTIENTS
+        else rest - Affine({}, first * divisor)
+    )
+
+
+def _fold_divisions(loop: ir.OpView) -> list[ir.OpView]:
+    """Gives the divisions that remain."""
+    accesses, remaining = AccessAnalysis(), []
+    folded = []
+    for op in find(loop, *_DIVISIONS):
+        form = _divided(accesses, op) if types.is_integer(op.result.type) else None
+        if (
+            form is None
+            or types.bit_width(op.result.type) < 32
+            or not _cannot_overflow(accesses, form, op.result)
+        ):
+            remaining.append(op)
+            continue
+        with ir.InsertionPoint(op), op.location:
+            op.result.replace_all_uses_with(_build(form, op.result.type))
+        folded.append(op)
+    for op in folded:
+        op.erase()
+    return remaining
+
+
+def _wanted_split(nests: Nests, division: ir.OpView) -> tuple[int, ir.OpView] | None:
+    """The divisor of a division in an index, and a loop whose split there would fold it."""
+    divisor = constant_integer(division.operands[1]) or 0
+    for term, coefficient in nests.accesses.affine.of(division.operands[0]).terms.items():
+        if coefficient != 1 or not isinstance(term, ir.BlockArgument) or divisor < 2:
+            continue
+        loop = term.owner.owner
+        if loop not in nests or not is_loop_of_kind(loop, "serial"):
+            continue
+        values = constant_range(loop)
+        if not values or values.start or values.stop % divisor or values.stop == divisor:
+            continue
+        is_in_index = not all(nests.accesses.is_linear(t, term) for t in nests.of(loop).touches)
+        # A very short inner loop would spoil the vectors of an independent one.
+        if is_in_index and (divisor >= _MIN_SPLIT or not nests.is_independent(loop)):
+            return divisor, loop
+    return None
+
+
+def _split(loop: ir.OpView, divisor: int) -> None:
+    remark(loop, f"is split by {divisor}, which removes a division from its indices")
+    type_, attributes = loop.operands[0].type, attributes_of(loop)
+    with ir.InsertionPoint(loop), loop.location:
+        with (
+            counting(int(count_of(loop)) // divisor, type_, attributes=attributes) as high,
+            counting(divisor, type_, attributes=attributes) as low,
+        ):
+            variable = emit.arith(
+                "addi", emit.arith("muli", high, divisor, nsw=True), low, nsw=True
+            )
+        inline_body(body_of(loop), low.owner.operations[-1], variable)
+    loop.erase()
+
+
+def _remove_divisions(root: ir.OpView) -> None:
+    for _ in range(_MAX_ROUNDS):
+        if not find(root, *_DIVISIONS):
+            return
+        nests = Nests(root)
+        outermost = [loop for loop in nests.loops if not any(op in nests for op in ancestors(loop))]
+        remaining = [op for loop in outermost for op in _fold_divisions(loop)]
+        nests = Nests(root) if remaining else nests
+        splits: dict[ir.OpView, int] = {}
+        for divisor, loop in filter(None, (_wanted_split(nests, op) for op in remaining)):
+            splits[loop] = max(divisor, splits.get(loop, 0))
+        for loop, divisor in list(splits.items()):
+            _split(loop, divisor)
+        if not splits:
+            return
+
+
+def _initialises(nests: Nests, holder: ir.OpView, cell: ir.Value) -> bool:
+    """Whether an op is a loop, each iteration of which assigns a variable before it reads it."""
+    if holder not in nests:
+        return False
+    holders = _holders(cell, holder)
+    return name_of(holders[0]) == "tirx.store" or all(
+        _initialises(nests, inner, cell) for inner in holders
+    )
+
+
+def _holders(cell: ir.Value, parent: ir.OpView) -> list[ir.OpView]:
+    block = body_of(parent)
+    found = {holder_in(user, block) for user in users(cell) if parent in ancestors(user)}
+    return [op for op in block.operations if op in found]
+
+
+def _is_only_used_deeper(alloc: ir.OpView) -> bool:
+    block = alloc.operation.block
+    return is_cell(alloc.result) and all(op.operation.block != block for op in users(alloc.result))
+
+
+def _privatise(nests: Nests, alloc: ir.OpView) -> None:
+    """Give a variable of their own to loops that only use one for scratch."""
+    pending = [alloc]
+    while pending:
+        alloc = pending.pop()
+        cell, block = alloc.result, alloc.operation.block
+        holders = list({holder_in(user, block) for user in users(cell)})
+        if not holders or not all(_initialises(nests, holder, cell) for holder in holders):
+            continue
+        for holder in holders:
+            with ir.InsertionPoint.at_block_begin(body_of(holder)):
+                pending.append(alloc.clone())
+            for user in [user for user in users(cell) if holder in ancestors(user)]:
+                user.operands[0] = pending[-1].result
+        alloc.erase()
+
+
+@register_pass("tirx-simplify-loops", opt_level=2, nestable=True)
+def simplify_loops(root: ir.OpView) -> None:
+    """Remove loops of one iteration, and divisions by constants that loop bounds decide.
+
+    A loop is split where that removes a division from an index, as after a reshape or with packed
+    weights. A variable that each iteration assigns before reading it moves into the loop.
+    """
+    if any(count_of(loop) == 1 for loop in find(root, "tirx.for")):
+        for loop in [loop for loop in Nests(root).loops if count_of(loop) == 1]:
+            inline_body(body_of(loop), loop, loop.operands[0])
+            loop.erase()
+    _remove_divisions(root)
+    if cells := [op for op in find(root, "tirx.alloc") if _is_only_used_deeper(op)]:
+        nests = Nests(root)
+        for alloc in cells:
+            _privatise(nests, alloc)

@@ -1,9 +1,14 @@
 """LLVM's optimiser and back ends, through llvmlite. Nothing here needs MLIR."""
 
 import functools
+import re
 from dataclasses import dataclass
 
 import llvmlite.binding as llvm
+
+from tirx_lowering.codegen import FINISHED_LOOPS
+
+_COUNTED_ALLOCA = re.compile(r"^(  %\d+ = alloca )(\w+), i64 (\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -49,22 +54,35 @@ def optimise(module: llvm.ModuleRef, machine: Machine, opt_level: int) -> None:
     passes.detach()
 
 
-def tidy(module: llvm.ModuleRef, machine: Machine) -> None:
-    """The few passes that code written by hand needs."""
+def tidy(module: llvm.ModuleRef, machine: Machine, has_hot_loops: bool = False) -> None:
+    """The few passes that code needs if it was written by hand, or if its loops are finished."""
     builder = llvm.create_pass_builder(
         target_machine(machine, 1), llvm.create_pipeline_tuning_options(speed_level=1)
     )
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
+    if has_hot_loops:
+        passes.add_dead_arg_elimination_pass()
+        passes.add_instruction_combine_pass()
     passes.add_simplify_cfg_pass()
+    if has_hot_loops:
+        passes.add_loop_rotate_pass()
+        passes.add_simplify_cfg_pass()
     passes.run(module, builder)
 
 
 def compile_text(text: str, machine: Machine, opt_level: int, assembly: bool = False) -> bytes:
     """LLVM IR as an object file, or as assembly text."""
+    is_finished = f'!{{!"{FINISHED_LOOPS}"}}' in text
+    if is_finished:
+        # SROA passes over an allocation with a count, and here no pass runs before it.
+        text = _COUNTED_ALLOCA.sub(r"\1[\3 x \2]", text)
     module = parse(text, machine)
     module.verify()
-    optimise(module, machine, opt_level)
+    if is_finished:
+        tidy(module, machine, has_hot_loops=True)
+    else:
+        optimise(module, machine, opt_level)
     back_end = target_machine(machine, opt_level)
     return bytes(
         back_end.emit_assembly(module).encode() if assembly else back_end.emit_object(module)

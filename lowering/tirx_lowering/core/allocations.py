@@ -95,18 +95,20 @@ def lower_allocations(
     """
     table = symbols.Symbols(module)
     for function in symbols.functions(module):
-        room = stack_frame_bytes
+        # Scratch has a frame's worth of its own: it is planned to fit, and is used hard.
+        room = dict.fromkeys((False, True), stack_frame_bytes)
         sized = [(static_bytes(op.result.type), op) for op in find(function, "tirx.alloc")]
         for size, alloc in sorted(sized, key=lambda pair: pair[0] or 0):
-            limit = min(room, stack_tensor_bytes)
+            is_scratch = SCRATCH in alloc.attributes
+            limit = room[is_scratch] if is_scratch else min(room[is_scratch], stack_tensor_bytes)
             fits = size is not None and max(size, alignment_of(alloc)) <= limit
             if ZEROED in alloc.attributes:
                 _clear(alloc)
-            if SCRATCH in alloc.attributes and not fits:
+            if is_scratch and not fits:
                 _hoist(alloc)
             with ir.InsertionPoint(alloc), alloc.location:
                 if fits:
-                    room -= size or 0
+                    room[is_scratch] -= size or 0
                     tensor = _on_stack(alloc, function)
                 else:
                     tensor = _on_heap(alloc, table)

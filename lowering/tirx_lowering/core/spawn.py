@@ -5,7 +5,7 @@ import functools
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import LLVMStructType, ir
 from tirx_dialect.traversal import body_of, inline_body
-from tirx_lowering.addressing import cast, descriptor_type
+from tirx_lowering.addressing import Placement, cast, data_pointer, descriptor_type, memref_at
 from tirx_lowering.cpu.outlining import gather_captures, rebind
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
@@ -15,10 +15,29 @@ GLUE = "tirx.glue"
 """Marks a function that only unpacks arguments, and so is not worth optimising."""
 
 
+def _is_only_a_pointer(type_: ir.Type) -> bool:
+    return (
+        isinstance(type_, ir.MemRefType)
+        and type_.has_static_shape
+        and types.is_strided(type_)
+        and types.geometry(type_).row_major
+    )
+
+
+def _pack(value: ir.Value, field: ir.Type) -> ir.Value:
+    return data_pointer(value) if _is_only_a_pointer(value.type) else cast(value, field)
+
+
+def _unpack(field: ir.Value, type_: ir.Type) -> ir.Value:
+    if _is_only_a_pointer(type_):
+        return memref_at(field, type_, Placement.filled(type_, []))
+    return cast(field, type_)
+
+
 def _field_type(type_: ir.Type) -> ir.Type:
-    """The LLVM type that a captured value lowers to."""
+    """The LLVM type that a closure holds a value as."""
     if isinstance(type_, ir.MemRefType):
-        return descriptor_type(type_)
+        return types.pointer() if _is_only_a_pointer(type_) else descriptor_type(type_)
     scalar = types.element(type_)
     is_float8 = isinstance(scalar, ir.FloatType) and scalar.width == 8
     if is_float8 or isinstance(scalar, ir.IndexType):
@@ -42,7 +61,9 @@ def _lower_spawn(table: symbols.Symbols, spawn: ir.OpView) -> list[ir.Value]:
     first, last, received = block.arguments
     with ir.InsertionPoint(block):
         unpacked = {
-            value: cast(emit.value("llvm.load", [field_pointer(received, at)], field), value.type)
+            value: _unpack(
+                emit.value("llvm.load", [field_pointer(received, at)], field), value.type
+            )
             for at, (value, field) in enumerate(zip(captures, fields, strict=True))
         }
         end = emit.op("func.return", [first])
@@ -54,7 +75,7 @@ def _lower_spawn(table: symbols.Symbols, spawn: ir.OpView) -> list[ir.Value]:
     with ir.InsertionPoint.at_block_begin(body_of(function)):
         closure = emit.value("llvm.alloca", [emit.word(1)], pointer, {"elem_type": struct})
     for at, (value, field) in enumerate(zip(captures, fields, strict=True)):
-        emit.op("llvm.store", [cast(value, field), field_pointer(closure, at)])
+        emit.op("llvm.store", [_pack(value, field), field_pointer(closure, at)])
     reference = {"value": ir.FlatSymbolRefAttr.get(symbols.symbol_name(task))}
     address = emit.value("func.constant", (), task.attributes["function_type"].value, reference)
     operands = [cast(address, pointer), closure]

@@ -11,7 +11,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import ancestors, body_of, is_defined_in, name_of, terminator
 from tirx_lowering.optimiser.copier import Copier
-from tirx_lowering.optimiser.nests import Nests, holder_in, is_cell, statements
+from tirx_lowering.optimiser.nests import Nests, holder_in, is_cell, statements, under_test
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
@@ -59,10 +59,7 @@ def _guard(nests: Nests, loop: ir.OpView) -> None:
         outermost = outer
     with ir.InsertionPoint(outermost):
         copier = Copier.of(outermost)
-        with emit.if_then(emit.compare("slt", *(copier.value(b) for b in loop.operands[:2]))):
-            anchor = emit.index(0).owner
-    outermost.move_before(anchor)
-    anchor.erase()
+        under_test(outermost, emit.compare("slt", *(copier.value(b) for b in loop.operands[:2])))
 
 
 def _keep_in_cell(touches: Sequence[Touch], block: ir.Block) -> None:

@@ -31,7 +31,7 @@ _MAX_ROWS_AT_ONCE = 8
 VECTOR_COUNTS = (1, 2, 4)
 """LLVM splits a vector well only if its length is a power of two."""
 _MAX_JAMMED_OPS = 96
-_ROWS_PER_BLOCK = 256
+_ROWS_PER_BLOCK = 192
 _LATENCY = 4
 # Cycles to move one element, by how its tensor lies.
 _CONTIGUOUS, _TRANSPOSED, _SCATTERED = 0.1, 0.4, 1.5
@@ -206,14 +206,15 @@ def split_band(nests: Nests, chain: Sequence[ir.OpView]) -> tuple[list[ir.OpView
 
 @register_pass("tirx-tile-contractions", opt_level=2, nestable=True)
 def tile_contractions(
-    root: ir.OpView, *, vector_bits: int = 256, vector_registers: int = 16, cache_kib: int = 512
+    root: ir.OpView, *, vector_bits: int = 256, vector_registers: int = 16, pack_kib: int = 80
 ) -> None:
     """Run each contraction in register tiles, over an operand that is packed to fit the cache.
 
     A contraction is a reduction inside two independent loops, each of which leaves the other's
     operands in place. One loop becomes vector lanes and the other rows, by a count of cycles. All
     that is computed from the lanes' operands alone is done once, while packing: casts, guards,
-    dequantisation. Each result still adds its terms in order. `cache-kib` is the second level.
+    dequantisation. Each result still adds its terms in order. A block of the packed operand takes
+    up to `pack-kib`, which any second-level cache holds.
     """
     nests = Nests(root)
     planned: list[tuple[list[ir.OpView], list[Part], list[ir.Value], _Plan]] = []
@@ -235,12 +236,14 @@ def tile_contractions(
         if plan := min(plans, key=lambda plan: plan.cycles, default=None):
             planned.append((band, parts, shared, plan))
     for band, parts, shared, plan in planned:
-        rows, lanes = (f"{side.multiple} of {label(side.loops[-1])}" for side in (plan.rows, plan.lanes))
+        rows, lanes = (
+            f"{side.multiple} of {label(side.loops[-1])}" for side in (plan.rows, plan.lanes)
+        )
         kernels = {kernel.loop: kernel for kernel in plan.kernels}
         with tiled(band, [plan.rows, plan.lanes], shared) as tile:
             for part in parts:
                 if part[0] in kernels:
                     remark(part[0], f"runs in register tiles, {rows} by {lanes}")
-                    emit_kernel(tile, kernels[part[0]], plan.rows.multiple, cache_kib * 1024 // 4)
+                    emit_kernel(tile, kernels[part[0]], plan.rows.multiple, pack_kib << 10)
                 else:
                     tile.run(part)

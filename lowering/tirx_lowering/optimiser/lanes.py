@@ -5,7 +5,9 @@ import math
 from tirx_dialect import emit
 from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.loops import count_of, is_left_early
+from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import Access
 from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
 from tirx_dialect.traversal import (
     ancestors,
@@ -21,7 +23,7 @@ from tirx_lowering.core.math_functions import calls_library
 from tirx_lowering.cpu.vectorize import LANES, PARTIAL_RESULTS, REORDERABLE
 from tirx_lowering.cpu.widening import DIVISIONS, can_widen
 from tirx_lowering.gpu.cells import Cell, for_to_while
-from tirx_lowering.optimiser.nests import Nests, is_cell, likely_count, steps_of
+from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count, steps_of
 from tirx_lowering.optimiser.remarks import is_explained, remark
 from tirx_lowering.registry import register_pass
 
@@ -30,7 +32,10 @@ _MAX_LANES = 128
 _MAX_LOAD_STRIDE = 4
 _LONG_STEPS = 16
 _SMALL_BODY_OPS = 40
-_DIVERGENT = ("tirx.while", "tirx.break", "tirx.continue")
+_MIN_ROLLED_COUNT = 32
+
+SCALAR = "tirx.scalar"
+"""On an innermost loop that stays scalar, and that LLVM could not vectorise either."""
 
 
 def _is_close(nests: Nests, loop: ir.OpView, touch: Touch) -> bool:
@@ -110,7 +115,7 @@ def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | No
         return "the elements of neighbouring iterations lie far apart"
     if any(calls_library(op) or _divides_by_variable(op) for op in ops):
         return "it has an operation with no vector form"
-    return None if can_widen(loop, _DIVERGENT) else "its inner loops or tensors differ in size"
+    return None if can_widen(loop, DIVERGENT) else "its inner loops or tensors differ in size"
 
 
 def _divides_by_variable(op: ir.OpView) -> bool:
@@ -131,7 +136,22 @@ def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits:
     else:
         vectors = 2 if is_small and (vector_bits < 512 or not nests.is_independent(loop)) else 1
     per_vector = max(2, vector_bits // _widest_bits(nests, loop, ops))
+    if not inner and is_small and count_of(loop) in (2 * per_vector, 4 * per_vector):
+        vectors = 4  # One long vector, and so no loop at all.
     return _fitting(count_of(loop), per_vector, min(vectors, max(1, _MAX_LANES // per_vector)))
+
+
+def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
+    """Whether a scalar loop is long and plain, and bound by a running value or by look-ups."""
+    dependences = nests.of(loop)
+    if likely_count(loop) < _MIN_ROLLED_COUNT or len(descendants(loop)) > _SMALL_BODY_OPS:
+        return False
+    if find(loop, "scf.if", *DIVERGENT) or len({t.root for t in dependences.shared}) > 2:
+        return False
+    carried = list(dependences.carried(dependences.shared))
+    indices = (index for touch in dependences.touches for index in Access.of(touch.op).indices)
+    looks_up = any(is_memory(s) for index in indices for s in nests.accesses.sources(index))
+    return looks_up or (bool(carried) and all(is_cell(touch.tensor) for touch in carried))
 
 
 def _lower_exits(loop: ir.OpView) -> None:
@@ -161,7 +181,7 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
     Its iterations must be independent, or only reduce integers, and must touch elements that lie
     close together. It may hold reductions and `while` loops, which each lane runs in order.
     """
-    nests = Nests(root, _DIVERGENT)
+    nests = Nests(root, DIVERGENT)
     chosen: list[tuple[ir.OpView, int, list[ir.Value]]] = []
     taken: set[ir.OpView] = set()
     reasons: dict[ir.OpView, str] = {}
@@ -175,13 +195,15 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
             cells = [] if nests.is_independent(loop) else reorderable_cells(nests, loop)
             chosen.append((loop, _lanes_for(nests, loop, ops, vector_bits), cells))
             taken.update(ancestors(loop))
-    if reasons and is_explained(root):
-        in_lanes = {loop for loop, _, _ in chosen}
-        for loop, reason in reasons.items():
-            if not find(loop, "tirx.for") and in_lanes.isdisjoint(ancestors(loop)):
-                remark(loop, f"stays scalar, because {reason}")
+    in_lanes, hopeless = {loop for loop, _, _ in chosen}, []
+    for loop, reason in reasons.items():
+        if not find(loop, "tirx.for") and in_lanes.isdisjoint(ancestors(loop)):
+            remark(loop, f"stays scalar, because {reason}")
+            hopeless += [loop] * _is_hopeless(nests, loop)
     if is_explained(root):
         _explain_closed(nests, root)
+    for loop in hopeless:
+        loop.attributes[SCALAR] = emit.attribute(True)
     for loop, lanes, cells in chosen:
         remark(loop, f"runs in vectors of {lanes} lanes")
         if find(loop, "tirx.break", "tirx.continue"):

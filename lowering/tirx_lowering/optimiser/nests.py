@@ -11,7 +11,7 @@ from tirx_dialect.analysis.loops import constant_bounds, count_of, is_signed
 from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
-from tirx_dialect.traversal import ancestors, body_of, descendants, find, name_of, users
+from tirx_dialect.traversal import ancestors, body_of, descendants, find, name_of, terminator, users
 from tirx_lowering.addressing import Number
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.cpu.widening import is_lanewise
@@ -20,6 +20,9 @@ MAX_NEST_OPS = 4000
 """A larger nest is left alone, so that compile time stays in proportion to the program."""
 ASSUMED_COUNT = 256
 """How many iterations a loop of unknown length is planned for."""
+
+DIVERGENT = ("tirx.while", "tirx.break", "tirx.continue")
+"""The ops with which iterations take different numbers of steps."""
 
 _PLAIN = frozenset(
     (
@@ -189,6 +192,13 @@ def is_cell(tensor: ir.Value) -> bool:
 
 def is_only_indexed(tensor: ir.Value) -> bool:
     return all(name_of(user) in ("tirx.load", "tirx.store") for user in users(tensor))
+
+
+def under_test(op: ir.OpView, condition: ir.Value) -> None:
+    """Move an op into a new `scf.if`."""
+    with emit.if_then(condition):
+        block = ir.InsertionPoint.current.block
+    op.move_before(terminator(block))
 
 
 def as_type(number: Number, type_: ir.Type) -> ir.Value:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from tirx_dialect import emit, symbols
+from tirx_dialect.analysis.loops import is_left_early
 from tirx_dialect.analysis.memory import is_identified, may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import body_of, find, move_before, name_of, terminator, users
@@ -11,7 +12,7 @@ from tirx_lowering.core.loops import SETTLED, no_unrolling
 from tirx_lowering.cpu.outlining import outline
 from tirx_lowering.cpu.vectorize import MAX_OVERLAP_TESTS, all_disjoint
 from tirx_lowering.optimiser.copier import Copier
-from tirx_lowering.optimiser.nests import Nests, holder_in, is_value, steps_of
+from tirx_lowering.optimiser.nests import DIVERGENT, Nests, holder_in, is_value, steps_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
 
@@ -22,7 +23,11 @@ def _stretches(nests: Nests, block: ir.Block) -> Iterator[list[ir.OpView]]:
     """The runs of ops that end with an open loop, and that give no value to later ones."""
 
     def is_plain(op: ir.OpView) -> bool:
-        return op in nests or name_of(op) in ("tirx.alloc", "tirx.store") or is_value(op)
+        return (
+            (op in nests and not is_left_early(op))
+            or name_of(op) in ("tirx.alloc", "tirx.store")
+            or is_value(op)
+        )
 
     for _, group in itertools.groupby(list(block.operations), is_plain):
         ops = list(group)
@@ -85,7 +90,7 @@ def test_overlap(module: ir.OpView) -> None:
     for function in symbols.functions(module):
         if "tirx.noalias" in function.attributes or len(function.regions[0].blocks) > 1:
             continue
-        nests = Nests(function)
+        nests = Nests(function, DIVERGENT)
         stretches = list(_stretches(nests, body_of(function))) if nests.loops else []
         for ops, pairs in [(ops, _pairs_to_test(nests, ops)) for ops in stretches]:
             if pairs:

@@ -4,6 +4,7 @@ from tirx_lowering.optimiser import (
     accumulators,
     contractions,
     distribution,
+    finishing,
     fusion,
     guards,
     interchange,
@@ -19,7 +20,7 @@ from tirx_lowering.registry import register_pipeline
 
 PASS_MODULES = (
     *(accumulators, contractions, distribution, fusion, guards, interchange, lanes),
-    *(overlap, parallelism, remarks, rows, simplification, transposes),
+    *(finishing, overlap, parallelism, remarks, rows, simplification, transposes),
 )
 
 
@@ -28,6 +29,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
     """Schedule serial loops for a CPU. It leaves tirx loops, some marked to be vectorised."""
     vectors = f"vector-bits={vector_bits}"
     return [
+        "tirx-inline-into-loops",
         "cse",
         "tirx-simplify-loops",
         "tirx-hoist-inits",
@@ -44,4 +46,5 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-parallelize",
         f"tirx-transpose-copies{{{vectors}}}",
         f"tirx-choose-lanes{{{vectors}}}",
+        "tirx-finish-loops",
     ]

@@ -1,6 +1,6 @@
 """Bringing loop nests into the form that the other passes look for."""
 
-from tirx_dialect import emit, types
+from tirx_dialect import emit, symbols, types
 from tirx_dialect.analysis.accesses import AccessAnalysis
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.analysis.loops import constant_range, count_of
@@ -12,6 +12,7 @@ from tirx_dialect.traversal import (
     attributes_of,
     body_of,
     constant_integer,
+    enclosing,
     find,
     inline_body,
     name_of,
@@ -20,12 +21,14 @@ from tirx_dialect.traversal import (
 from tirx_lowering.optimiser.nests import Nests, counting, holder_in, is_cell
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
+from tirx_lowering.transforms.inlining import inline
 
 _QUOTIENTS = ("arith.floordivsi", "arith.divsi")
 _DIVISIONS = (*_QUOTIENTS, "tirx.floormod", "arith.remsi")
 _TRUNCATING = ("arith.divsi", "arith.remsi")
 _MIN_SPLIT = 4
 _MAX_ROUNDS = 6
+_MAX_INLINED_OPS = 1024
 
 
 def _build(form: Affine, type_: ir.Type) -> ir.Value:
@@ -179,6 +182,15 @@ def _privatise(nests: Nests, alloc: ir.OpView) -> None:
             for user in [user for user in users(cell) if holder in ancestors(user)]:
                 user.operands[0] = pending[-1].result
         alloc.erase()
+
+
+@register_pass("tirx-inline-into-loops", opt_level=2)
+def inline_into_loops(module: ir.OpView) -> None:
+    """Run `tirx-inline` if a loop calls a function of the module, whose code it would not see."""
+    calls = [call for call in find(module, "func.call") if enclosing(call, "tirx.for") is not None]
+    table = symbols.function_table(module) if calls else {}
+    if not all(symbols.is_declaration(table[symbols.callee_name(call)]) for call in calls):
+        inline(module, max_ops=_MAX_INLINED_OPS)
 
 
 @register_pass("tirx-simplify-loops", opt_level=2, nestable=True)

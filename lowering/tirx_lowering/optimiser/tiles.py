@@ -11,7 +11,7 @@ from tirx_dialect.analysis.dependence import Dependences
 from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import attribute_value, constant_integer, name_of
+from tirx_dialect.traversal import attribute_value, constant_integer, name_of, producer
 from tirx_lowering.addressing import Number
 from tirx_lowering.core.allocations import SCRATCH, ZEROED
 from tirx_lowering.core.loops import WHOLE_STEPS
@@ -195,11 +195,22 @@ class Tile:
             self.place(copier, point)
             yield copier, point
 
+    def _clears(self, op: ir.OpView, part: Part) -> bool:
+        """Whether an op starts a variable at zero, which is then done to its buffer as a whole."""
+        if name_of(op) != "tirx.store" or (cell := op.operands[0]) not in self.buffers:
+            return False
+        constant = producer(op.operands[1], "arith.constant")
+        is_zero = constant is not None and repr(constant.attributes["value"].value) in ("0", "0.0")
+        if not is_zero or not is_cell(cell) or cell.owner not in part:
+            return False
+        self.buffers[cell].owner.attributes[ZEROED] = emit.attribute(True)
+        return True
+
     def run(self, part: Part) -> None:
         """Build loops that run one part of the body for every point."""
         handed_on = [r for op in part for r in op.results if r in self.buffers]
         spilled = [value for value in handed_on if name_of(value.owner) != "tirx.alloc"]
-        if not spilled and all(len(op.results) for op in part):
+        if not spilled and all(len(op.results) or self._clears(op, part) for op in part):
             return
         with self.points(self.copier) as (copier, point):
             copier.copy_all(part)

@@ -140,7 +140,12 @@ def _as_matrix(nests: Nests, band: Sequence[ir.OpView]) -> _Matrix | None:
         is_large = min(math.prod(map(likely_count, run)) for run in runs) >= 4
         if along_rows == along_columns == 1 and is_large:
             return _Matrix(
-                [*runs[1], *runs[0]], rows, columns, touches[0], touches[1], (across_rows, across_columns)
+                [*runs[1], *runs[0]],
+                rows,
+                columns,
+                touches[0],
+                touches[1],
+                (across_rows, across_columns),
             )
     return None
 
@@ -180,7 +185,9 @@ def _call(matrix: _Matrix, transposer: Transposer) -> None:
             sides.append((start, emit.arith("subi", *ends)))
         else:
             sides.append((start, stride * touch.bits // 8))
-    transposer.call(matrix.load.bits, sides[0], sides[1], extent(matrix.rows), extent(matrix.columns))
+    transposer.call(
+        matrix.load.bits, sides[0], sides[1], extent(matrix.rows), extent(matrix.columns)
+    )
 
 
 @register_pass("tirx-transpose-copies", opt_level=2)

@@ -1,0 +1,81 @@
+"""The last touches to scheduled loops, which spare LLVM its own loop optimiser."""
+
+from tirx_dialect import emit, symbols
+from tirx_dialect.analysis.dependence import Dependences
+from tirx_dialect.analysis.loops import constant_range, count_of
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.control import LOOPS
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    find,
+    move_before,
+    name_of,
+)
+from tirx_lowering.codegen import FINISHED_LOOPS
+from tirx_lowering.core.loops import SETTLED, no_unrolling
+from tirx_lowering.cpu.vectorize import LANES
+from tirx_lowering.optimiser.lanes import SCALAR
+from tirx_lowering.optimiser.nests import is_value, under_test
+from tirx_lowering.registry import register_pass
+
+_MAX_UNROLLED_COUNT = 8
+_MAX_UNROLLED_OPS = 200
+
+
+def _hoist_loads(loop: ir.OpView) -> None:
+    """Move before a loop the loads that it cannot affect, with what gives their indices."""
+    ops = list(body_of(loop).operations)
+    dependences = Dependences(loop)
+    if not any(name_of(op) == "tirx.load" and not dependences.varies(op.result) for op in ops):
+        return
+    fixed = [op for op in ops if is_value(op) and not any(map(dependences.varies, op.results))]
+    if not constant_range(loop):
+        with ir.InsertionPoint(loop), loop.location:
+            under_test(loop, emit.compare("slt", *loop.operands[:2]))
+    move_before(fixed, loop)
+
+
+def _unroll_short_loops(holder: ir.OpView) -> int:
+    """Mark the short loops inside an op as unrolled, and give the ops that it then comes to."""
+    size = 0
+    for op in (op for region in holder.regions for block in region for op in block):
+        inner = _unroll_short_loops(op) if len(op.regions) else name_of(op) != "arith.constant"
+        if name_of(op) == "tirx.for":
+            if count_of(op) <= _MAX_UNROLLED_COUNT and count_of(op) * inner <= _MAX_UNROLLED_OPS:
+                op.attributes["kind"], inner = emit.attribute("unrolled"), inner * int(count_of(op))
+            else:
+                op.attributes["annotations"], inner = (
+                    emit.attribute(no_unrolling()),
+                    _MAX_UNROLLED_OPS,
+                )
+        size += inner
+    return size
+
+
+@register_pass("tirx-finish-loops", opt_level=2)
+def finish_loops(module: ir.OpView) -> None:
+    """Hoist unchanging loads out of the chosen loops, and unroll short loops inside vector lanes.
+
+    If that leaves no loop that LLVM could improve, the module is marked so that code generation
+    runs only a few of LLVM's passes.
+    """
+    loops = find(module, *LOOPS)
+    chosen = [loop for loop in loops if LANES in loop.attributes or SCALAR in loop.attributes]
+    around = {outer for loop in chosen for outer in ancestors(loop) if name_of(outer) == "tirx.for"}
+    settled = [loop for loop in loops if SETTLED in loop.attributes]
+    done = {inner for loop in (*chosen, *settled) for inner in (loop, *find(loop, *LOOPS))} | around
+    helpers = {
+        symbols.symbol_name(f) for f in symbols.functions(module) if "no_inline" not in f.attributes
+    }
+    is_open = any(symbols.callee_name(call) in helpers for call in find(module, "func.call"))
+    if loops and done.issuperset(loops) and not is_open and not find(module, "gpu.launch"):
+        module.attributes["llvm.ident"] = emit.attribute(FINISHED_LOOPS)
+    for loop in list(around):
+        if "annotations" not in loop.attributes:
+            loop.attributes["annotations"] = emit.attribute(no_unrolling())
+    for loop in chosen:
+        if LANES in loop.attributes and find(loop, "tirx.for"):
+            _unroll_short_loops(loop)
+        else:
+            _hoist_loads(loop)

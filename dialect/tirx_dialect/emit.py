@@ -8,7 +8,7 @@ from tirx_dialect import types
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import constant_integer
 
-_INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _FLOAT_PREDICATES = {"oeq": 1, "ogt": 2, "oge": 3, "olt": 4, "ole": 5, "une": 13, "uno": 14}
 
 Attributes = Mapping[str, object]
@@ -129,7 +129,7 @@ def compare(predicate: str, left: ir.Value, right: ir.Value | float) -> ir.Value
     if isinstance(types.element(left.type), ir.FloatType):
         name, code = "arith.cmpf", _FLOAT_PREDICATES[predicate]
     else:
-        name, code = "arith.cmpi", _INTEGER_PREDICATES.index(predicate)
+        name, code = "arith.cmpi", INTEGER_PREDICATES.index(predicate)
     result = types.like(left.type, types.integer(1))
     return value(name, [left, _beside(left, right)], result, {"predicate": code})
 

@@ -70,7 +70,10 @@ def scope_of(value: ir.Value) -> ir.OpView:
 
 def is_defined_in(value: ir.Value, op: ir.OpView) -> bool:
     scope = scope_of(value)
-    return bool(scope == op) or op in ancestors(scope)
+    outer, wanted = scope.operation, op.operation
+    while outer is not None and outer != wanted:
+        outer = outer.parent
+    return outer is not None
 
 
 def users(value: ir.Value) -> list[ir.OpView]:
@@ -109,10 +112,10 @@ def bottom_up(
 
 def constant_integer(value: ir.Value) -> int | None:
     """The signed value of an integer constant, or of one that fills a vector."""
-    if broadcast := producer(value, "vector.broadcast"):
-        return constant_integer(broadcast.operands[0])
-    if (constant := producer(value, "arith.constant")) is None:
+    if (constant := producer(value, "arith.constant", "vector.broadcast")) is None:
         return None
+    if len(constant.operands):
+        return constant_integer(constant.operands[0])
     attribute = constant.attributes["value"]
     if isinstance(attribute, ir.DenseIntElementsAttr) and attribute.is_splat:
         attribute = attribute.get_splat_value()

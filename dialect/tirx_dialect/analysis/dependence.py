@@ -73,9 +73,16 @@ class Dependences:
         self._scope = loop if scope is None else scope
         self.loop, self.variable = loop, body_of(loop).arguments[0]
         self.accesses = accesses or AccessAnalysis()
-        self._step = constant_bounds(loop)[2]
         self._changes: dict[ir.Value, bool] = {}
         self._subscripts: dict[Touch, dict[object, _Subscript]] = {}
+
+    @functools.cached_property
+    def _step(self) -> int | None:
+        return constant_bounds(self.loop)[2]
+
+    @functools.cached_property
+    def count(self) -> float:
+        return count_of(self.loop)
 
     @functools.cached_property
     def touches(self) -> list[Touch]:
@@ -132,10 +139,20 @@ class Dependences:
         if first.tensor != second.tensor:
             return _ANY if may_alias(first.root, second.root) else _NONE
         least, greatest = _ANY
+        if twin is None and self._indexes_both(first, second):
+            return 0, 0
         for mine, theirs in self._paired(first, second, twin):
             low, high = mine.distances(theirs)
             least, greatest = max(least, low), min(greatest, high)
         return least, greatest
+
+    def _indexes_both(self, first: Touch, second: Touch) -> bool:
+        """The usual case, told quickly: one index of both accesses is the variable itself."""
+        own = Affine({self.variable: 1})
+        is_own = any(
+            form == own == second.subscripts[key] for key, form in first.subscripts.items()
+        )
+        return is_own and not self._moves(first.tensor)
 
     def conflicts(
         self, earlier: Sequence[Touch], later: Sequence[Touch], twin: "Dependences | None" = None
@@ -144,7 +161,7 @@ class Dependences:
         if len(earlier) * len(later) > 2 * MAX_COMPARED_PAIRS:
             yield earlier[0], later[0], _ANY
             return
-        most = count_of(self.loop) - 1
+        most = self.count - 1
         for first, second in itertools.product(earlier, later):
             if first.writes or second.writes:
                 least, greatest = self.distances(first, second, twin)

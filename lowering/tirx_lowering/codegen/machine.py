@@ -67,6 +67,7 @@ def tidy(module: llvm.ModuleRef, machine: Machine, has_hot_loops: bool = False) 
     passes.add_simplify_cfg_pass()
     if has_hot_loops:
         passes.add_loop_rotate_pass()
+        passes.add_loop_unroll_pass()
         passes.add_simplify_cfg_pass()
     passes.run(module, builder)
 

@@ -215,6 +215,20 @@ def _load_skipping(access: Access, start: ir.Value, stride: int) -> list[ir.Valu
     return [emit.shuffle(front, back, picks)]
 
 
+def _load_skipping_masked(access: Access, start: ir.Value, stride: int) -> list[ir.Value]:
+    """One long load whose mask has gaps, and a shuffle."""
+    result, mask = access.value_type, access.mask
+    assert mask is not None
+    lanes = types.lanes(result)
+    length = 1 << (lanes * stride - 1).bit_length()
+    picks = [lanes if n % stride else min(n // stride, lanes) for n in range(length)]
+    window = ir.VectorType.get([length], result.element_type)
+    place = [_memref_from(start, result.element_type, length), emit.index(0)]
+    spread = emit.shuffle(mask, emit.zero(mask.type), picks)
+    loaded = emit.value("vector.maskedload", [*place, spread, emit.zero(window)], window)
+    return [emit.shuffle(loaded, loaded, range(0, lanes * stride, stride))]
+
+
 def _at_any_indices(access: Access, start: ir.Value, spacing: Number) -> list[ir.Value]:
     """An unmasked access whose last index is no ramp."""
     last = access.indices[-1]
@@ -270,6 +284,9 @@ def _lower_access(op: ir.OpView) -> list[ir.Value]:
     start = element_pointer(tensor, [*leading, ramp[0]])
     if known == each:
         return _contiguous(access, _memref_from(start, tensor.type.element_type, lanes * each), [0])
+    is_near = each == 1 and known is not None and 1 < known <= _MAX_SKIPPED_STRIDE
+    if access.mask is not None and access.stored is None and is_near:
+        return _load_skipping_masked(access, start, known or 0)
     if access.mask is not None:
         offsets_type = types.with_lanes(types.integer(64), lanes)
         offsets = emit.value("tirx.ramp", [emit.word(0), emit.to_word(stride)], offsets_type)
@@ -289,7 +306,8 @@ def lower_accesses(module: ir.OpView) -> None:
     """Lower loads and stores, masked or not.
 
     Consecutive lanes become one vector access with element alignment. A load with a small constant
-    stride becomes two wide loads and a shuffle. Other masked accesses gather or scatter, and the
-    rest go lane by lane, unless a test finds that clamped or wrapped indices are consecutive.
+    stride becomes two wide loads and a shuffle. If it is masked, the mask gets gaps. Other masked
+    accesses gather or scatter, and the rest go lane by lane, unless a test finds that clamped or
+    wrapped indices are consecutive.
     """
     apply_rules(module, dict.fromkeys(LOADS + STORES, _lower_access))

@@ -31,7 +31,10 @@ CAN_FAIL = "tirx.can_fail"
 _EXITS = ("tirx.break", "tirx.continue", "tirx.return", "tirx.thread_return", "tirx.rethrow")
 _ALL_LOOPS = (*LOOPS, "scf.for", "scf.while")
 _LEAVE_ALL = ("tirx.thread_return", "tirx.rethrow")
-_CAN_BE_LEFT = (*_ALL_LOOPS, "scf.if", "tirx.function_body")
+_CAN_BE_LEFT = (
+    *(*_ALL_LOOPS, "scf.if", "tirx.function_body"),
+    *("tirx.async_copy_scope", "tirx.manual_sync"),
+)
 # MLIR's passes recurse into regions, and some take time for each level again.
 _MAX_NESTED_GUARDS = 32
 

@@ -7,7 +7,7 @@ from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 
 
-def _forward(alloc: ir.OpView) -> None:
+def forward_scalar(alloc: ir.OpView) -> None:
     type_ = alloc.result.type
     if list(type_.shape) != [1]:
         return
@@ -35,4 +35,4 @@ def forward_scalars(module: ir.OpView) -> None:
     This is what `i: T.int32 = b * 8 + v` builds. The vectoriser can then follow `i` as an index.
     """
     for alloc in find(module, "tirx.alloc"):
-        _forward(alloc)
+        forward_scalar(alloc)

@@ -38,10 +38,16 @@ _IGNORED = ("llvm.intr.assume", "llvm.intr.prefetch")
 _HANDLED = frozenset((*LOADS, *STORES, *_STRUCTURE, *_IGNORED))
 _UNIFORM_ONLY = (*VIEWS, "memref.dim")
 _MAX_PRIVATE_ELEMENTS = 256
+_MAX_UNGUARDED_OPS = 48
 
 
 def is_lanewise(name: str) -> bool:
     return name.startswith(("arith.", "math.")) or name in ("tirx.math", "tirx.floormod")
+
+
+def may_trap(op: ir.OpView) -> bool:
+    """Whether an op divides by anything but a positive constant."""
+    return name_of(op) in DIVISIONS and (constant_integer(op.operands[1]) or 0) <= 0
 
 
 def private_tensors(loop: ir.OpView) -> set[ir.Value]:
@@ -255,11 +261,28 @@ class Widener:
             sides.append(self._emit_masked(block, self._within(mask, chosen), results))
         return [emit.select(taken, *pair) for pair in zip(*sides, strict=True)]
 
+    def _is_cheaper_than_a_branch(self, block: ir.Block) -> bool:
+        """Whether a block is harmless when no lane is active, and short or only arithmetic."""
+        ops = [
+            inner
+            for op in list(block.operations)[:-1]
+            for inner in ([op, *descendants(op)] if len(op.regions) else [op])
+        ]
+        others = [op for op in ops if not is_lanewise(name_of(op)) or may_trap(op)]
+        return not others or (
+            len(ops) <= _MAX_UNGUARDED_OPS and all(map(self._is_harmless, others))
+        )
+
+    def _is_harmless(self, op: ir.OpView) -> bool:
+        """Whether an op branches by lane, or uses one of the lanes' own variables."""
+        if name_of(op) in LOADS + STORES:
+            return op.operands[0] in self._private and op.operands[0].type.shape == [1]
+        return name_of(op) in ("scf.if", "scf.yield")
+
     def _emit_masked(
         self, block: ir.Block, mask: ir.Value, results: Sequence[ir.Type]
     ) -> list[ir.Value]:
-        names = [name_of(op) for op in list(block.operations)[:-1]]
-        if all(is_lanewise(name) and name not in DIVISIONS for name in names):
+        if self._is_cheaper_than_a_branch(block):
             return self._emit_block(block, mask)
         return emit.if_else(
             emit.any_lane(mask),

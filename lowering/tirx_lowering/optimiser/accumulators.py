@@ -9,7 +9,8 @@ from tirx_dialect.analysis.loops import constant_range
 from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import ancestors, body_of, is_defined_in, name_of, terminator
+from tirx_dialect.traversal import ancestors, body_of, find, is_defined_in, name_of, terminator
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.nests import Nests, holder_in, is_cell, statements, under_test
 from tirx_lowering.optimiser.remarks import remark
@@ -159,6 +160,28 @@ def _carry(nests: Nests, loop: ir.OpView) -> bool:
     return False
 
 
+def _promote_once(nests: Nests) -> set[ir.OpView]:
+    """Gives the outermost loops of the nests that it changed."""
+    changed = set[ir.OpView]()
+    for loop in reversed(nests.loops):
+        outermost = [loop, *(op for op in ancestors(loop) if name_of(op) == "tirx.for")][-1]
+        if (
+            outermost not in changed
+            and not nests.is_independent(loop)
+            and (_promote(nests, loop) or _carry(nests, loop))
+        ):
+            changed.add(outermost)
+    return changed
+
+
+def _has_more(nest: ir.OpView) -> bool:
+    """Whether a nest still loads a tensor that it stores."""
+    stored = {op.operands[0] for op in find(nest, "tirx.store")}
+    return any(
+        op.operands[0] in stored and not is_cell(op.operands[0]) for op in find(nest, "tirx.load")
+    )
+
+
 @register_pass("tirx-promote-accumulators", opt_level=2, nestable=True)
 def promote_accumulators(root: ir.OpView) -> None:
     """Keep an element that a loop updates in a variable, which is stored once afterwards.
@@ -166,15 +189,11 @@ def promote_accumulators(root: ir.OpView) -> None:
     Nothing else in the loop may touch the element's tensor. In a scan, the element that one
     iteration stores and the next loads is handed over in a variable too.
     """
-    pending = [root]
-    while pending:
-        nests, changed = Nests(pending.pop()), set[ir.OpView]()
-        for loop in reversed(nests.loops):
-            outermost = [loop, *(op for op in ancestors(loop) if name_of(op) == "tirx.for")][-1]
-            if (
-                outermost not in changed
-                and not nests.is_independent(loop)
-                and (_promote(nests, loop) or _carry(nests, loop))
-            ):
-                changed.add(outermost)
-        pending += [root] * bool(changed)
+    nests = Nests(root)
+    preserve()
+    # An edit outdates what is known of its nest, so each round makes one in each nest.
+    while changed := _promote_once(nests):
+        preserve(False)
+        if not any(_has_more(nest) for nest in changed):
+            return
+        nests = Nests(root, is_edited=True)

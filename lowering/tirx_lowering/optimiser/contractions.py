@@ -9,6 +9,7 @@ from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import body_of, is_defined_in, name_of
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.kernels import Kernel, emit_kernel, even_block, inspect_kernel
 from tirx_lowering.optimiser.nests import (
     ASSUMED_COUNT,
@@ -64,6 +65,15 @@ def loops_sharing(
 
     moving = [touch for touch in operands if uses(touch, lane)]
     return [loop for loop in loops if moving and not any(uses(touch, loop) for touch in moving)]
+
+
+def tiled_loops(nests: Nests, band: Sequence[ir.OpView]) -> list[ir.OpView]:
+    """The loops of a band that could be a contraction's rows or lanes. Empty if it holds none."""
+    if len(band) < 2 or not (reductions := reductions_in(nests, band[-1])):
+        return []
+    operands = operands_of(nests, reductions)
+    found = [other for lane in band for other in loops_sharing(nests, operands, lane, band)]
+    return found if len(set(found)) > 1 else []
 
 
 def parts_around(loop: ir.OpView, chosen: Sequence[ir.OpView]) -> list[Part]:
@@ -198,10 +208,10 @@ def _innermost_within(loops: Sequence[ir.OpView], most: int) -> Sequence[ir.OpVi
 
 def split_band(nests: Nests, chain: Sequence[ir.OpView]) -> tuple[list[ir.OpView], list[ir.OpView]]:
     """The independent loops of a chain that hold reductions, and those reductions."""
-    band = nests.band_ending(chain)
-    if not band or not all(map(likely_count, band)):
+    if len(chain) < 2 or not (reductions := reductions_in(nests, chain[-1])):
         return [], []
-    return band, reductions_in(nests, band[-1])
+    band = nests.band_ending(chain)
+    return (band, reductions) if all(map(likely_count, band)) else ([], [])
 
 
 @register_pass("tirx-tile-contractions", opt_level=2, nestable=True)
@@ -247,3 +257,4 @@ def tile_contractions(
                     emit_kernel(tile, kernels[part[0]], plan.rows.multiple, pack_kib << 10)
                 else:
                     tile.run(part)
+    preserve(not planned)

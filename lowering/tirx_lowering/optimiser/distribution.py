@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, body_of, name_of
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
 from tirx_lowering.optimiser.contractions import (
     loops_sharing,
@@ -98,3 +99,4 @@ def distribute_loops(root: ir.OpView) -> None:
             taken.update(ancestors(loop))
     for plan in planned:
         _distribute(*plan)
+    preserve(not planned)

@@ -20,9 +20,11 @@ from tirx_dialect.traversal import (
     terminator,
     users,
 )
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.core.allocations import SCRATCH
+from tirx_lowering.cpu.forwarding import forward_scalar
 from tirx_lowering.cpu.widening import is_lanewise
-from tirx_lowering.optimiser.contractions import loops_sharing, operands_of, reductions_in
+from tirx_lowering.optimiser.contractions import tiled_loops
 from tirx_lowering.optimiser.nests import Nests, holder_in, is_only_indexed, variable_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.optimiser.transposes import crosswise_loads
@@ -56,12 +58,8 @@ def _as_nest(nests: Nests, loop: ir.OpView) -> _Nest:
         levels.append(level)
         if not all(map(_can_move_up, list(body_of(level).operations)[:-2])):
             break
-    band, tiled = levels if len(levels) > 1 else [], []
-    if band and (reductions := reductions_in(nests, band[-1])):
-        operands = operands_of(nests, reductions)
-        tiled = [other for lane in band for other in loops_sharing(nests, operands, lane, band)]
-        tiled = tiled if len(set(tiled)) > 1 else []
-    elif band and (found := crosswise_loads(nests, band)):
+    tiled = tiled_loops(nests, levels)
+    if not tiled and len(levels) > 1 and (found := crosswise_loads(nests, levels)):
         tiled = list(found[:2])
     return _Nest(levels, range(min(map(levels.index, tiled), default=len(levels)), len(levels)))
 
@@ -149,6 +147,7 @@ def fuse_loops(root: ir.OpView) -> None:
         open_loops: list[ir.OpView] = []
         for nest in run:
             open_loops = _merge(open_loops, nest) if nest.shared else nest.levels
+    preserve(not any(nest.shared for run in runs for nest in run))
 
 
 def _shrink(accesses: AccessAnalysis, nests: Nests, alloc: ir.OpView) -> tuple[ir.Block, list[int]]:
@@ -174,19 +173,19 @@ def _shrink(accesses: AccessAnalysis, nests: Nests, alloc: ir.OpView) -> tuple[i
 def shrink_temporaries(root: ir.OpView) -> None:
     """Move a tensor into the loop that holds all its uses, if each iteration has its own slice.
 
-    It loses the dimension that the loop's variable indexed, down to a single variable.
+    It loses the dimension that the loop's variable indexed, down to a single variable, and
+    vanishes if that is assigned only once.
     """
     allocs = [
         op
         for op in find(root, "tirx.alloc")
         if list(op.result.type.shape) != [1] and is_only_indexed(op.result)
     ]
-    if not allocs:
-        return
     nests = Nests(root)
-    for alloc, (block, kept) in [(op, _shrink(nests.accesses, nests, op)) for op in allocs]:
-        if block == alloc.operation.block:
-            continue
+    planned = [(op, *_shrink(nests.accesses, nests, op)) for op in allocs]
+    planned = [(op, block, kept) for op, block, kept in planned if block != op.operation.block]
+    preserve(not planned)
+    for alloc, block, kept in planned:
         sizes, given = types.geometry(alloc.result.type).sizes, iter(alloc.operands)
         extents = [next(given) if size is None else size for size in sizes]
         kept = [axis for axis in kept if sizes[axis] != 1]
@@ -203,3 +202,4 @@ def shrink_temporaries(root: ir.OpView) -> None:
                 indices = [access.indices[axis] for axis in kept] or [emit.index(0)]
                 replace(op, dataclasses.replace(access, tensor=small, indices=indices).emit())
         alloc.erase()
+        forward_scalar(small.owner)

@@ -7,6 +7,7 @@ from tirx_dialect.analysis.dependence import Dependences
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import ancestors, find
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.contractions import loops_sharing
 from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.nests import Nests, likely_count, variable_of
@@ -75,3 +76,4 @@ def interchange_loops(root: ir.OpView) -> None:
         with ir.InsertionPoint(chain[0]), Copier.of(chain[0]).loops(order) as copier:
             copier.copy_body(chain[-1])
         chain[0].erase()
+    preserve(not planned)

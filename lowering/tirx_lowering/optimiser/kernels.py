@@ -19,7 +19,6 @@ from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
-    constant_integer,
     descendants,
     is_defined_in,
     name_of,
@@ -27,7 +26,7 @@ from tirx_dialect.traversal import (
 from tirx_lowering.core.loops import SETTLED, WHOLE_STEPS
 from tirx_lowering.core.math_functions import calls_library
 from tirx_lowering.cpu.vectorize import LANES
-from tirx_lowering.cpu.widening import DIVISIONS, is_lanewise
+from tirx_lowering.cpu.widening import is_lanewise, may_trap
 from tirx_lowering.gpu.cells import from_storage, storage_type, to_storage
 from tirx_lowering.optimiser.copier import Copier, free_values
 from tirx_lowering.optimiser.nests import Nests, as_type, counting, is_cell, is_value, variable_of
@@ -137,7 +136,7 @@ class _Inspector:
 
     def _inspect_value(self, op: ir.OpView, name: str) -> None:
         if self._has_lanes(op.results[0]):
-            self._require(is_lanewise(name) and not _may_trap(op) and not calls_library(op))
+            self._require(is_lanewise(name) and not may_trap(op) and not calls_library(op))
             if isinstance(type_ := op.results[0].type, ir.FloatType):
                 self.kernel.bits = max(self.kernel.bits, type_.width)
             self.kernel.vector_ops += 1
@@ -197,8 +196,7 @@ class _Inspector:
             if any(name_of(outer) == "scf.if" for outer in around):
                 inner = [op, *descendants(op)]
                 self._require(
-                    all(map(self._accesses.is_in_bounds, touches))
-                    and not any(map(_may_trap, inner))
+                    all(map(self._accesses.is_in_bounds, touches)) and not any(map(may_trap, inner))
                 )
         kernel.packed[value] = self._loops_behind([value])
         kernel.bits = max(kernel.bits, min(32, types.bit_width(value.type)))
@@ -213,10 +211,6 @@ class _Inspector:
                 fresh = [v for v in free_values(current.owner) if v not in seen]
                 seen.update(fresh)
                 pending += fresh
-
-
-def _may_trap(op: ir.OpView) -> bool:
-    return name_of(op) in DIVISIONS and (constant_integer(op.operands[1]) or 0) <= 0
 
 
 def inspect_kernel(

@@ -12,7 +12,6 @@ from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
-    constant_integer,
     descendants,
     find,
     name_of,
@@ -21,7 +20,7 @@ from tirx_dialect.traversal import (
 from tirx_lowering.core.exits import FunctionExits
 from tirx_lowering.core.math_functions import calls_library
 from tirx_lowering.cpu.vectorize import LANES, PARTIAL_RESULTS, REORDERABLE
-from tirx_lowering.cpu.widening import DIVISIONS, can_widen
+from tirx_lowering.cpu.widening import can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count, steps_of
 from tirx_lowering.optimiser.remarks import is_explained, remark
@@ -33,6 +32,7 @@ _MAX_LOAD_STRIDE = 4
 _LONG_STEPS = 16
 _SMALL_BODY_OPS = 40
 _MIN_ROLLED_COUNT = 32
+_SCALAR_UNROLLING = 4
 
 SCALAR = "tirx.scalar"
 """On an innermost loop that stays scalar, and that LLVM could not vectorise either."""
@@ -89,7 +89,9 @@ def reorderable_cells(nests: Nests, loop: ir.OpView) -> list[ir.Value]:
 
 def _widest_bits(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> int:
     floats = (r.type.width for op in ops for r in op.results if isinstance(r.type, ir.FloatType))
-    return max([8, *floats, *(touch.bits for touch in nests.of(loop).touches)])
+    dependences = nests.of(loop)
+    moving = (t for t in dependences.touches if t.writes or dependences.stride_of(t) != 0)
+    return max([8, *floats, *(touch.bits for touch in moving)])
 
 
 def _fitting(count: float, per_vector: int, most_vectors: int) -> int:
@@ -113,13 +115,13 @@ def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | No
         return "it can be left early"
     if _far_accesses(nests, loop):
         return "the elements of neighbouring iterations lie far apart"
-    if any(calls_library(op) or _divides_by_variable(op) for op in ops):
+    if any(calls_library(op) or may_trap(op) for op in ops):
         return "it has an operation with no vector form"
     return None if can_widen(loop, DIVERGENT) else "its inner loops or tensors differ in size"
 
 
-def _divides_by_variable(op: ir.OpView) -> bool:
-    return name_of(op) in DIVISIONS and constant_integer(op.operands[1]) is None
+def is_vectorizable(nests: Nests, loop: ir.OpView) -> bool:
+    return _why_scalar(nests, loop, descendants(loop)) is None
 
 
 def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits: int) -> int:
@@ -128,7 +130,7 @@ def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits:
         loop, "tirx.math", "math.exp", "math.tanh", "math.erf"
     )
     if any(name_of(op) == "tirx.while" for op in inner):
-        vectors = 2
+        vectors = 4
     elif inner:
         # Each vector is a chain of its own, and enough of them hide each other's latency.
         vectors = (8 if max(map(steps_of, inner)) >= _LONG_STEPS else 2) if is_small else 2
@@ -204,6 +206,10 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
         _explain_closed(nests, root)
     for loop in hopeless:
         loop.attributes[SCALAR] = emit.attribute(True)
+        if count_of(loop) != math.inf and "annotations" not in loop.attributes:
+            loop.attributes["annotations"] = emit.attribute(
+                {"tirx.pragma_unroll": _SCALAR_UNROLLING}
+            )
     for loop, lanes, cells in chosen:
         remark(loop, f"runs in vectors of {lanes} lanes")
         if find(loop, "tirx.break", "tirx.continue"):

@@ -7,12 +7,22 @@ from collections.abc import Collection, Iterator, Sequence
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.accesses import AccessAnalysis
 from tirx_dialect.analysis.dependence import Dependences
-from tirx_dialect.analysis.loops import constant_bounds, count_of, is_signed
+from tirx_dialect.analysis.loops import count_of, is_signed
 from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
-from tirx_dialect.traversal import ancestors, body_of, descendants, find, name_of, terminator, users
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    constant_integer,
+    descendants,
+    find,
+    name_of,
+    terminator,
+    users,
+)
 from tirx_lowering.addressing import Number
+from tirx_lowering.analysis_cache import analysis_of
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.cpu.widening import is_lanewise
 
@@ -49,60 +59,79 @@ def _is_counted(loop: ir.OpView) -> bool:
     return is_wide and loop.attributes["kind"].value in ("serial", "parallel")
 
 
+class _Survey:
+    """The loops below an op, and what in them is more than plain scalar code."""
+
+    def __init__(self, root: ir.OpView) -> None:
+        self.accesses = AccessAnalysis()
+        self.dependences: dict[ir.OpView, Dependences] = {}
+        self.chains: dict[ir.OpView, list[ir.OpView]] = {}
+        loops = find(root, "tirx.for")
+        self.closed: dict[ir.OpView, ir.OpView] = {}
+        self.unusual: list[tuple[ir.OpView, str]] = []
+        for op in reversed([*loops, *find(root, *_SHARED_OUT)] if loops else []):
+            if op not in self.closed and _hides(op):
+                self.closed |= dict.fromkeys([op, *find(op, "tirx.for")], op)
+        surveyed = set(self.closed)
+        for loop in reversed(loops):
+            if loop not in surveyed:
+                surveyed.update(self._survey(loop))
+        counted = [loop for loop in loops if loop not in self.closed and _is_counted(loop)]
+        self.steps = {loop: constant_integer(loop.operands[2]) for loop in counted}
+
+    def _survey(self, outermost: ir.OpView) -> list[ir.OpView]:
+        ops, loops = descendants(outermost), [outermost]
+        for op in ops:
+            if (name := op.operation.name) == "tirx.for":
+                loops.append(op)
+            if not _is_plain(op, name):
+                self.unusual.append((op, name))
+        if len(ops) > MAX_NEST_OPS:
+            self.closed |= {op: op for op in loops if len(descendants(op)) > MAX_NEST_OPS}
+        return loops
+
+
+def _hides(op: ir.OpView) -> bool:
+    if name_of(op) != "tirx.for" or SETTLED in op.attributes:
+        return True
+    return bool(op.attributes["kind"].value == "vectorized")
+
+
 class Nests:
     """The open loops below an op: counted loops of scalar code whose only effects are stores.
 
     All that it tells holds until those loops are edited.
     """
 
-    def __init__(self, root: ir.OpView, also: Collection[str] = (), any_step: bool = False) -> None:
-        """An open loop may hold ops of the names in `also` too."""
-        self.accesses = AccessAnalysis()
-        self._dependences: dict[ir.OpView, Dependences] = {}
-        loops = find(root, "tirx.for")
-        self.obstacles: dict[ir.OpView, ir.OpView] = {}
+    def __init__(
+        self,
+        root: ir.OpView,
+        also: Collection[str] = (),
+        *,
+        any_step: bool = False,
+        is_edited: bool = False,
+    ) -> None:
+        """An open loop may hold ops named in `also` too. `is_edited` is about the running pass."""
+        survey = _Survey(root) if is_edited else analysis_of(root, _Survey)
+        self.accesses, self._dependences = survey.accesses, survey.dependences
+        self.obstacles = dict(survey.closed)
         """For each loop that is not open, an op that is the reason."""
-        hidden = [op for op in (*loops, *find(root, *_SHARED_OUT)) if self._hides(op)]
-        for op in reversed(hidden):
-            if op not in self.obstacles:
-                self.obstacles |= dict.fromkeys([op, *find(op, "tirx.for")], op)
-        surveyed: set[ir.OpView] = set()
-        for loop in reversed(loops):
-            if loop not in surveyed and loop not in self.obstacles:
-                surveyed.update(self._survey(loop, also))
+        for op, name in survey.unusual:
+            for outer in () if name in also else ancestors(op):
+                if self.obstacles.setdefault(outer, op) != op:
+                    break
         self.loops = [
             loop
-            for loop in loops
-            if loop not in self.obstacles and _is_counted(loop)
-            if any_step or constant_bounds(loop)[2] == 1
+            for loop, step in survey.steps.items()
+            if loop not in self.obstacles and (step == 1 or (any_step and (step or 0) > 0))
         ]
         """Inner ones first."""
         self._open = set(self.loops)
-
-    @staticmethod
-    def _hides(op: ir.OpView) -> bool:
-        if name_of(op) != "tirx.for" or SETTLED in op.attributes:
-            return True
-        return bool(op.attributes["kind"].value == "vectorized")
-
-    def _survey(self, outermost: ir.OpView, also: Collection[str]) -> list[ir.OpView]:
-        ops, loops = descendants(outermost), [outermost]
-        for op in ops:
-            if (name := name_of(op)) == "tirx.for":
-                loops.append(op)
-            if name not in also and not _is_plain(op, name):
-                for outer in ancestors(op):
-                    if self.obstacles.setdefault(outer, op) != op or outer == outermost:
-                        break
-        for loop in loops:
-            if len(ops) > MAX_NEST_OPS and len(descendants(loop)) > MAX_NEST_OPS:
-                self.obstacles.setdefault(loop, loop)
-        return loops
+        self._chains: dict[ir.OpView, list[ir.OpView]] = {} if also or any_step else survey.chains
 
     def forget(self) -> None:
         """Drop what is known of accesses, after an edit that left every loop in place."""
-        self.accesses = AccessAnalysis()
-        self._dependences.clear()
+        self.accesses, self._dependences, self._chains = AccessAnalysis(), {}, {}
 
     def __contains__(self, op: ir.OpView) -> bool:
         return op in self._open
@@ -117,6 +146,8 @@ class Nests:
 
     def chain(self, outer: ir.OpView) -> list[ir.OpView]:
         """An open loop and those perfectly nested in it, whose bounds it does not change."""
+        if outer in self._chains:
+            return list(self._chains[outer])
         loops, dependences = [outer], self.of(outer)
         while len(inner := statements(loops[-1])) == 1 and inner[0] in self._open:
             beside = [op for op in body_of(loops[-1]).operations if name_of(op) in LOADS]
@@ -125,6 +156,7 @@ class Nests:
             ):
                 break
             loops += inner
+        self._chains[outer] = list(loops)
         return loops
 
     def chains(self) -> list[list[ir.OpView]]:
@@ -147,10 +179,11 @@ class Nests:
 
 def is_value(op: ir.OpView) -> bool:
     """Whether an op of an open loop only gives a value, perhaps one that it loads."""
-    name = name_of(op)
-    if name == "scf.if":
-        return len(op.results) > 0 and not find(op, *STORES, "tirx.for", "tirx.while")
-    return name in (*LOADS, *VIEWS, "memref.dim") or is_lanewise(name)
+    if not len(op.results):
+        return False
+    if (name := name_of(op)) == "scf.if":
+        return not find(op, *STORES, "tirx.for", "tirx.while")
+    return is_lanewise(name) or name in (*LOADS, *VIEWS, "memref.dim")
 
 
 def statements(loop: ir.OpView) -> list[ir.OpView]:

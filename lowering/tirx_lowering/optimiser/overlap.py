@@ -8,6 +8,7 @@ from tirx_dialect.analysis.loops import is_left_early
 from tirx_dialect.analysis.memory import is_identified, may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import body_of, find, move_before, name_of, terminator, users
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.core.loops import SETTLED, no_unrolling
 from tirx_lowering.cpu.outlining import outline
 from tirx_lowering.cpu.vectorize import MAX_OVERLAP_TESTS, all_disjoint
@@ -87,11 +88,13 @@ def test_overlap(module: ir.OpView) -> None:
     If the address ranges do overlap, a plain copy of the loops runs instead.
     """
     table = symbols.Symbols(module)
+    preserve()
     for function in symbols.functions(module):
         if "tirx.noalias" in function.attributes or len(function.regions[0].blocks) > 1:
             continue
-        nests = Nests(function, DIVERGENT)
+        nests = Nests(function, DIVERGENT, is_edited=True)
         stretches = list(_stretches(nests, body_of(function))) if nests.loops else []
         for ops, pairs in [(ops, _pairs_to_test(nests, ops)) for ops in stretches]:
             if pairs:
+                preserve(False)
                 _version(ops, pairs, table)

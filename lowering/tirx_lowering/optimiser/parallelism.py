@@ -10,6 +10,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import ancestors, body_of, find, inline_body, name_of
 from tirx_lowering.addressing import Number, add, multiply
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
 from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.kernels import even_block
@@ -41,12 +42,13 @@ def _work(nests: Nests, op: ir.OpView, outermost: ir.OpView) -> Work:
     if name == "tirx.while":
         factor = _WHILE_ROUNDS
     elif name == "tirx.for" and (factor := count_of(op)) == math.inf:
-        if not any(map(nests.of(outermost).varies, op.operands)):
-            factor, unknown = 1, (op,)
+        low, high = nests.accesses.ranges.of_counter(op)
+        if high - low < _MAX_BLOCK:
+            factor = (high - low + 1) / (constant_bounds(op)[2] or 1)
+        elif any(map(nests.of(outermost).varies, op.operands)):
+            factor = _WHILE_ROUNDS
         else:
-            longest = nests.accesses.ranges.of_counter(op)
-            factor = (longest[1] - longest[0] + 1) / (constant_bounds(op)[2] or 1)
-            factor = factor if factor <= _MAX_BLOCK else _WHILE_ROUNDS
+            factor, unknown = 1, (op,)
     total: Work = {}
     for inner in (inner for region in op.regions for block in region for inner in block):
         for loops, amount in _work(nests, inner, outermost).items():
@@ -156,7 +158,7 @@ def parallelize(root: ir.OpView, *, min_work: int = 1 << 21) -> None:
         if is_loop_of_kind(loop, "parallel"):
             taken.update([loop, *ancestors(loop), *find(loop, "tirx.for")])
     for loop in reversed(nests.loops):
-        if loop in taken or (constant_bounds(loop)[2] or 0) <= 0:
+        if loop in taken:
             continue
         work = _work(nests, loop, loop)
         is_sure = work.get((), 0) >= min_work
@@ -164,7 +166,7 @@ def parallelize(root: ir.OpView, *, min_work: int = 1 << 21) -> None:
             taken.update(find(loop, "tirx.for"))
         elif nests.is_independent(loop):
             loops, block = _leading(nests, nests.chain(loop))
-            if loops and all((constant_bounds(each)[2] or 0) > 0 for each in loops):
+            if loops:
                 planned.append((loops, block, None if is_sure else work))
                 taken.update(find(loop, "tirx.for"))
     for loops, block, unsure in planned:
@@ -175,3 +177,4 @@ def parallelize(root: ir.OpView, *, min_work: int = 1 << 21) -> None:
             if block is not None:
                 loops[-1] = _in_blocks(loops[-1], block)
             _share_out(loops, pays or None)
+    preserve(not planned)

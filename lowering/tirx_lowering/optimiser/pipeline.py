@@ -7,10 +7,12 @@ from tirx_lowering.optimiser import (
     finishing,
     fusion,
     guards,
+    hulls,
     interchange,
     lanes,
     overlap,
     parallelism,
+    producers,
     remarks,
     rows,
     simplification,
@@ -20,7 +22,7 @@ from tirx_lowering.registry import register_pipeline
 
 PASS_MODULES = (
     *(accumulators, contractions, distribution, fusion, guards, interchange, lanes),
-    *(finishing, overlap, parallelism, remarks, rows, simplification, transposes),
+    *(finishing, hulls, producers, overlap, parallelism, remarks, rows, simplification, transposes),
 )
 
 
@@ -34,17 +36,20 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-simplify-loops",
         "tirx-hoist-inits",
         "tirx-test-overlap",
+        "tirx-inline-producers",
         "tirx-interchange-loops",
         "tirx-fuse-loops",
         "tirx-shrink-temporaries",
-        "tirx-forward-scalars",
         "tirx-distribute-loops",
         "tirx-promote-accumulators",
+        "tirx-square-loops",
+        "tirx-distribute-loops",
         f"tirx-tile-contractions{{{vectors} vector-registers={vector_registers}}}",
         f"tirx-tile-rows{{{vectors}}}",
         "tirx-tile-transposes",
         "tirx-parallelize",
         f"tirx-transpose-copies{{{vectors}}}",
+        "tirx-peel-guards",
         f"tirx-choose-lanes{{{vectors}}}",
         "tirx-finish-loops",
     ]

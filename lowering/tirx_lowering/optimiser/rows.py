@@ -3,6 +3,7 @@
 from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.contractions import parts_around, reductions_in
 from tirx_lowering.optimiser.kernels import Kernel, emit_kernel, inspect_kernel
 from tirx_lowering.optimiser.lanes import has_close_lanes, reorderable_cells
@@ -68,3 +69,4 @@ def tile_rows(root: ir.OpView, *, vector_bits: int = 256) -> None:
                     emit_kernel(tile, kernels[part[0]], 1, _PACK_BYTES)
                 else:
                     tile.run(part)
+    preserve(not planned)

@@ -1,10 +1,7 @@
 """Bringing loop nests into the form that the other passes look for."""
 
-from tirx_dialect import emit, symbols, types
-from tirx_dialect.analysis.accesses import AccessAnalysis
-from tirx_dialect.analysis.affine import Affine
+from tirx_dialect import emit, symbols
 from tirx_dialect.analysis.loops import constant_range, count_of
-from tirx_dialect.analysis.ranges import contains, limits
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import (
@@ -21,78 +18,13 @@ from tirx_dialect.traversal import (
 from tirx_lowering.optimiser.nests import Nests, counting, holder_in, is_cell
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
+from tirx_lowering.stir.divisions import cancel_divisions_among
 from tirx_lowering.transforms.inlining import inline
 
-_QUOTIENTS = ("arith.floordivsi", "arith.divsi")
-_DIVISIONS = (*_QUOTIENTS, "tirx.floormod", "arith.remsi")
-_TRUNCATING = ("arith.divsi", "arith.remsi")
+_DIVISIONS = ("arith.floordivsi", "arith.divsi", "tirx.floormod", "arith.remsi")
 _MIN_SPLIT = 4
 _MAX_ROUNDS = 6
 _MAX_INLINED_OPS = 1024
-
-
-def _build(form: Affine, type_: ir.Type) -> ir.Value:
-    terms = []
-    for term, coefficient in form.terms.items():
-        value = emit.resize(term, type_)
-        terms.append(
-            value if coefficient == 1 else emit.arith("muli", value, coefficient, nsw=True)
-        )
-    total, *rest = terms + [emit.constant(type_, form.constant)] * (form.constant != 0 or not terms)
-    for term in rest:
-        total = emit.arith("addi", total, term, nsw=True)
-    return total
-
-
-def _cannot_overflow(accesses: AccessAnalysis, form: Affine, model: ir.Value) -> bool:
-    """Whether a part of a sum that fits its type does so too, in whatever order it is added."""
-    spans = [accesses.span(Affine({term: c})) for term, c in form.terms.items()]
-    reach = abs(form.constant) + sum(max(map(abs, span)) for span in spans)
-    return contains(limits(model), (-reach, reach)) or all(low >= 0 for low, _ in spans)
-
-
-def _divided(accesses: AccessAnalysis, op: ir.OpView) -> Affine | None:
-    """With `0 <= r < d`, `(q * d + r) // d` is `q` and the remainder is `r`."""
-    dividend, divisor = accesses.affine.of(op.operands[0]), constant_integer(op.operands[1])
-    if name_of(op) in _TRUNCATING and accesses.span(dividend)[0] < 0:
-        return None
-    if divisor is None:
-        high, low, size = accesses.digits(dividend) or (None, None, op.result)
-        is_size = accesses.affine.of(size) == accesses.affine.of(op.operands[1])
-        return None if not is_size else high if name_of(op) in _QUOTIENTS else low
-    if divisor <= 0:
-        return None
-    whole = Affine({term: c // divisor for term, c in dividend.terms.items() if c % divisor == 0})
-    rest = dividend - whole * divisor
-    first, last = (end // divisor for end in accesses.span(rest))
-    if first != last:
-        return None
-    return (
-        whole + Affine({}, first)
-        if name_of(op) in _QUOTIENTS
-        else rest - Affine({}, first * divisor)
-    )
-
-
-def _fold_divisions(loop: ir.OpView) -> list[ir.OpView]:
-    """Gives the divisions that remain."""
-    accesses, remaining = AccessAnalysis(), []
-    folded = []
-    for op in find(loop, *_DIVISIONS):
-        form = _divided(accesses, op) if types.is_integer(op.result.type) else None
-        if (
-            form is None
-            or types.bit_width(op.result.type) < 32
-            or not _cannot_overflow(accesses, form, op.result)
-        ):
-            remaining.append(op)
-            continue
-        with ir.InsertionPoint(op), op.location:
-            op.result.replace_all_uses_with(_build(form, op.result.type))
-        folded.append(op)
-    for op in folded:
-        op.erase()
-    return remaining
 
 
 def _wanted_split(nests: Nests, division: ir.OpView) -> tuple[int, ir.OpView] | None:
@@ -131,13 +63,12 @@ def _split(loop: ir.OpView, divisor: int) -> None:
 
 def _remove_divisions(root: ir.OpView) -> None:
     for _ in range(_MAX_ROUNDS):
-        if not find(root, *_DIVISIONS):
+        cancel_divisions_among(
+            [op for op in find(root, *_DIVISIONS) if enclosing(op, "gpu.launch") is None]
+        )
+        if not (remaining := find(root, *_DIVISIONS)):
             return
-        nests = Nests(root)
-        outermost = [loop for loop in nests.loops if not any(op in nests for op in ancestors(loop))]
-        remaining = [op for loop in outermost for op in _fold_divisions(loop)]
-        nests = Nests(root) if remaining else nests
-        splits: dict[ir.OpView, int] = {}
+        nests, splits = Nests(root, is_edited=True), dict[ir.OpView, int]()
         for divisor, loop in filter(None, (_wanted_split(nests, op) for op in remaining)):
             splits[loop] = max(divisor, splits.get(loop, 0))
         for loop, divisor in list(splits.items()):
@@ -206,6 +137,6 @@ def simplify_loops(root: ir.OpView) -> None:
             loop.erase()
     _remove_divisions(root)
     if cells := [op for op in find(root, "tirx.alloc") if _is_only_used_deeper(op)]:
-        nests = Nests(root)
+        nests = Nests(root, is_edited=True)
         for alloc in cells:
             _privatise(nests, alloc)

@@ -10,6 +10,7 @@ from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import body_of, find
+from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.kernels import even_block
 from tirx_lowering.optimiser.nests import Nests, likely_count, statements, variable_of
@@ -26,6 +27,19 @@ def _is_copy(loop: ir.OpView, touches: Sequence[Touch]) -> bool:
     if [touch.writes for touch in touches] != [False, True] or statements(loop) != [touches[1].op]:
         return False
     return bool(touches[1].op.operands[1] == touches[0].op.result)
+
+
+def _has_far_load(nests: Nests, chain: Sequence[ir.OpView]) -> bool:
+    """A quick test that most nests fail: whether the innermost of several loops strides far."""
+    inner = chain[-1]
+    return (
+        len(chain) > 1
+        and not find(inner, "tirx.for")
+        and any(
+            nests.accesses.stride(touch, variable_of(inner)) not in (0, 1)
+            for touch in nests.of(inner).touches
+        )
+    )
 
 
 def crosswise_loads(
@@ -72,7 +86,7 @@ def tile_transposes(root: ir.OpView) -> None:
     """
     nests, planned = Nests(root), []
     for chain in nests.chains():
-        band = nests.band_ending(chain)
+        band = nests.band_ending(chain) if _has_far_load(nests, chain) else []
         if len(band) > 1 and (found := crosswise_loads(nests, band)):
             is_copy = _is_copy(band[-1], nests.of(band[-1]).touches)
             if not is_copy or not _as_matrix(nests, band):
@@ -96,6 +110,7 @@ def tile_transposes(root: ir.OpView) -> None:
                     copier.values[load.result] = Access(buffer, point).emit()[0]
                     copier.diverted[load] = lambda _copier: None
                 copier.copy_body(band[-1])
+    preserve(not planned)
 
 
 @dataclass
@@ -198,7 +213,7 @@ def transpose_copies(module: ir.OpView, *, vector_bits: int = 256) -> None:
     size and strides share a function.
     """
     nests = Nests(module)
-    bands = (nests.band_ending(chain) for chain in nests.chains())
+    bands = (nests.band_ending(chain) for chain in nests.chains() if _has_far_load(nests, chain))
     matrices = [matrix for band in bands if len(band) > 1 and (matrix := _as_matrix(nests, band))]
     transposer = Transposer(module, vector_bits)
     for matrix in matrices:
@@ -206,3 +221,4 @@ def transpose_copies(module: ir.OpView, *, vector_bits: int = 256) -> None:
         with ir.InsertionPoint(matrix.loops[0]), matrix.store.op.location:
             _call(matrix, transposer)
         matrix.loops[0].erase()
+    preserve(not matrices)

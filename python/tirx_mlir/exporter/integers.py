@@ -125,7 +125,7 @@ def _quotient_rounded_up(writer: Writer, op: ir.OpView) -> Term:
 
 @exports("arith.cmpi", pure=True)
 def _compare(writer: Writer, op: ir.OpView) -> Term:
-    relation, signed = _RELATIONS[emit._INTEGER_PREDICATES[op.attributes["predicate"].value]]
+    relation, signed = _RELATIONS[emit.INTEGER_PREDICATES[op.attributes["predicate"].value]]
     first, second = op.operands
     if relation == "ne" and constant_integer(second) == 0:
         term = writer.term(first)

@@ -1,0 +1,200 @@
+"""Computing a cheap temporary where it is read, so that it need not exist."""
+
+import functools
+from dataclasses import dataclass
+
+from tirx_dialect import emit, traversal
+from tirx_dialect.analysis.accesses import Touch
+from tirx_dialect.analysis.affine import Affine
+from tirx_dialect.analysis.memory import may_alias
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import Access
+from tirx_dialect.traversal import (
+    ancestors,
+    descendants,
+    find,
+    follows,
+    name_of,
+    users,
+)
+from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.optimiser.contractions import tiled_loops
+from tirx_lowering.optimiser.copier import Copier
+from tirx_lowering.optimiser.nests import (
+    Nests,
+    holder_in,
+    is_only_indexed,
+    is_value,
+    statements,
+    variable_of,
+)
+from tirx_lowering.optimiser.remarks import remark
+from tirx_lowering.registry import register_pass
+from tirx_lowering.rewriting import replace
+
+_MAX_READS = 9
+_MAX_OPS_BETWEEN = 64
+
+
+@dataclass
+class _Producer:
+    """A nest that fills a tensor, index by index, from another one or with a constant."""
+
+    alloc: ir.OpView
+    chain: list[ir.OpView]
+    axes: dict[ir.Value, int]
+    """The dimension that each loop's variable indexes."""
+    statement: ir.OpView
+    loads: list[ir.OpView]
+
+
+def _stores_of(statement: ir.OpView) -> list[ir.OpView]:
+    """A store, or those of an `if` that does nothing but one on each side."""
+    if name_of(statement) != "scf.if":
+        return [statement] * (name_of(statement) == "tirx.store")
+    sides = [
+        [op for op in list(block)[:-1] if not is_value(op)]
+        for region in statement.regions
+        for block in region
+    ]
+    is_plain = len(sides) == 2 and all(
+        [name_of(op) for op in side] == ["tirx.store"] for side in sides
+    )
+    return [side[0] for side in sides] if is_plain else []
+
+
+def _only_moves(nest: ir.OpView) -> bool:
+    """Whether a nest computes no floats, and has one load."""
+    floats = (
+        op for op in descendants(nest) if any(isinstance(t, ir.FloatType) for t in op.results.types)
+    )
+    moves = ("arith.constant", "arith.select", "scf.if", "tirx.load")
+    return len(find(nest, "tirx.load")) == 1 and all(name_of(op) in moves for op in floats)
+
+
+def _as_producer(nests: Nests, alloc: ir.OpView) -> _Producer | None:
+    ops, block = users(alloc.result), alloc.operation.block
+    stores = [op for op in ops if name_of(op) == "tirx.store"]
+    loads = [op for op in ops if name_of(op) == "tirx.load"]
+    if (
+        not stores
+        or not 0 < len(loads) <= _MAX_READS
+        or (nest := holder_in(stores[0], block)) not in nests
+    ):
+        return None
+    chain = nests.chain(nest)
+    body = statements(chain[-1])
+    if len(body) != 1 or set(_stores_of(body[0])) != set(stores) or not _only_moves(nest):
+        return None
+    first, *others = map(nests.accesses.touch, stores)
+    own = [Affine({variable_of(loop): 1}) for loop in chain]
+    if not all(map(first.is_same_element, others)) or not all(form in first.forms for form in own):
+        return None
+    if any(form.terms and form not in own for form in first.forms) or not all(
+        follows(op, nest) for op in loads
+    ):
+        return None
+    axes = {
+        variable_of(loop): first.forms.index(form) for loop, form in zip(chain, own, strict=True)
+    }
+    return _Producer(alloc, chain, axes, body[0], loads)
+
+
+def _stays_the_same(nests: Nests, producer: _Producer) -> bool:
+    """Whether what the producer reads is unchanged up to the end of its last reader."""
+    nest, block = producer.chain[0], producer.alloc.operation.block
+    (source,) = (touch for touch in nests.of(nest).touches if not touch.writes)
+    readers, ops = {holder_in(load, block) for load in producer.loads}, list(block.operations)
+    for op in ops[ops.index(nest) :][:_MAX_OPS_BETWEEN]:
+        if op not in nests and not is_value(op) and name_of(op) != "tirx.alloc":
+            return False
+        if any(t.writes and may_alias(t.root, source.root) for t in nests.accesses.touches(op)):
+            return False
+        if not (readers := readers - {op}):
+            return True
+    return False
+
+
+def _is_cheap_for(nests: Nests, producer: _Producer, load: Touch) -> bool:
+    """Whether a reader's vectors would meet no guard and stay contiguous."""
+    around = [op for op in ancestors(load.op) if op in nests]
+    lanes = next((loop for loop in around if nests.is_independent(loop)), None)
+    if lanes is None or tiled_loops(nests, around[around.index(lanes) :][::-1]):
+        return False
+    moving = [
+        v
+        for v, axis in producer.axes.items()
+        if any(
+            variable_of(lanes) in nests.accesses.sources(term) for term in load.forms[axis].terms
+        )
+    ]
+    (source,) = (touch for touch in nests.of(producer.chain[0]).touches if not touch.writes)
+    choices = [op.operands[0] for op in find(producer.chain[0], "scf.if", "arith.select")]
+    return all(
+        nests.accesses.stride(source, variable) == 1
+        and not any(variable in nests.accesses.sources(c) for c in choices)
+        for variable in moving
+    )
+
+
+def _stored_by(store: ir.OpView, copier: Copier) -> list[ir.Value]:
+    return [copier.fork().value(store.operands[1])]
+
+
+def _inline(producer: _Producer) -> None:
+    remark(producer.alloc, "is computed where it is read")
+    original = Copier.of(producer.chain[0])
+    for load in producer.loads:
+        with ir.InsertionPoint(load), load.location:
+            copier, indices = original.fork(), Access.of(load).indices
+            for variable, axis in producer.axes.items():
+                copier.values[variable] = _as_variable(indices[axis], variable.type)
+
+            sides = [
+                functools.partial(_stored_by, store, copier)
+                for store in _stores_of(producer.statement)
+            ]
+            if len(sides) == 1:
+                replace(load, sides[0]())
+            else:
+                choice = copier.value(producer.statement.operands[0])
+                replace(load, emit.if_else(choice, *sides, results=[load.result.type]))
+    producer.chain[0].erase()
+    producer.alloc.erase()
+
+
+def _as_variable(index: ir.Value, type_: ir.Type) -> ir.Value:
+    """An index at a variable's type, if it can be without a cast that analyses would stop at."""
+    while index.type != type_ and (
+        cast := traversal.producer(index, "arith.index_cast", "arith.extsi")
+    ):
+        index = cast.operands[0]
+    return emit.resize(index, type_)
+
+
+@register_pass("tirx-inline-producers", opt_level=2, nestable=True)
+def inline_producers(root: ir.OpView) -> None:
+    """Replace the loads of a tensor that is only a padded or shifted copy by what fills it.
+
+    The source must not change meanwhile. A contraction keeps its tensor, since it reads each
+    element many times, and so does a reader whose vectors would meet the padding's guard.
+    """
+    allocs = [
+        op
+        for op in find(root, "tirx.alloc")
+        if op.result.type.shape != [1] and is_only_indexed(op.result)
+    ]
+    chosen: list[_Producer] = []
+    nests = Nests(root)
+    for alloc in allocs:
+        producer = _as_producer(nests, alloc)
+        if producer is None or not _stays_the_same(nests, producer):
+            continue
+        is_chained = any(find(producer.chain[0], "tirx.load")[0] in other.loads for other in chosen)
+        if not is_chained and all(
+            _is_cheap_for(nests, producer, nests.accesses.touch(op)) for op in producer.loads
+        ):
+            chosen.append(producer)
+    for producer in chosen:
+        _inline(producer)
+    preserve(not chosen)

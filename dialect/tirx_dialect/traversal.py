@@ -35,12 +35,15 @@ def descendants(root: ir.OpView) -> list[ir.OpView]:
     return list(ir.get_ops_of_type(root.operation))[:-1]
 
 
+def _parent(operation: ir.Operation) -> ir.Operation | None:
+    # The bindings raise for the parent of a clone that is in no block, such as a copied module.
+    return operation.parent if operation.attached else None
+
+
 def ancestors(op: ir.OpView) -> Iterator[ir.OpView]:
     """The ops around `op`, from the nearest outward."""
-    parent = op.operation.parent
-    while parent is not None:
-        yield parent.opview
-        parent = parent.parent
+    while (parent := _parent(op.operation)) is not None:
+        yield (op := parent.opview)
 
 
 def enclosing(op: ir.OpView, *names: str) -> ir.OpView | None:
@@ -72,7 +75,7 @@ def is_defined_in(value: ir.Value, op: ir.OpView) -> bool:
     scope = scope_of(value)
     outer, wanted = scope.operation, op.operation
     while outer is not None and outer != wanted:
-        outer = outer.parent
+        outer = _parent(outer)
     return outer is not None
 
 

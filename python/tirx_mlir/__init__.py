@@ -12,12 +12,14 @@ from tirx_mlir.sources import from_tvm, load, parse
 
 if TYPE_CHECKING:
     from tirx_mlir.compiler import compile
+    from tirx_mlir.exporter import to_tvm
     from tirx_mlir.library import Library
 else:
 
     def __getattr__(name):
-        # These bring in LLVM's back ends, which tirx-opt should not wait for.
-        if (module := {"compile": "compiler", "Library": "library"}.get(name)) is None:
+        # These are slow to import, and tirx-opt should not wait for them.
+        modules = {"compile": "compiler", "Library": "library", "to_tvm": "exporter"}
+        if (module := modules.get(name)) is None:
             raise AttributeError(f"module 'tirx_mlir' has no attribute '{name}'")
         globals()[name] = getattr(importlib.import_module(f"tirx_mlir.{module}"), name)
         return globals()[name]
@@ -39,4 +41,5 @@ __all__ = [
     "passes",
     "register_pass",
     "run_passes",
+    "to_tvm",
 ]

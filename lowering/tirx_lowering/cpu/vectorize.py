@@ -24,6 +24,8 @@ _MAX_OPS_FOR_A_SECOND_COPY = 12
 
 LANES = "tirx.lanes"
 """On a vectorized loop whose iterations are known to be independent: the lanes of a vector."""
+REPEATABLE = "tirx.repeatable"
+"""On such a loop whose iterations give the same result if they run twice."""
 PARTIAL_RESULTS = "tirx.partial_results"
 """On such a loop that also reduces into variables, with one of the `REORDERABLE` ops each."""
 REORDERABLE = {
@@ -144,9 +146,20 @@ def _emit_chosen(loop: ir.OpView, vector_bits: int) -> None:
     most = high - low + 1
     # Only AVX-512 has masks that cost next to nothing.
     is_large = most <= 4 * lanes or len(descendants(loop)) > _MAX_OPS_FOR_A_SECOND_COPY
-    if (values is None or length(values) % lanes) and (
-        most < lanes or (vector_bits >= 512 and is_large)
+    is_uneven = values is None or length(values) % lanes
+    if (
+        is_uneven
+        and values is not None
+        and length(values) > lanes
+        and REPEATABLE in loop.attributes
     ):
+        with emit.loop(
+            [*loop.operands[:2], emit.constant(loop.operands[2].type, lanes)],
+            _strip_attributes(loop),
+        ) as base:
+            # The last vector moves back to end with the loop, and so needs no mask.
+            emit_body(emit.arith("minsi", base, values.stop - lanes), None)
+    elif is_uneven and (most < lanes or (vector_bits >= 512 and is_large)):
         _emit_masked_strips(loop, lanes, emit_body, most)
     else:
         _emit_strips(loop, lanes, emit_body)

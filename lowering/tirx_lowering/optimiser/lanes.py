@@ -18,8 +18,8 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.core.exits import FunctionExits
-from tirx_lowering.core.math_functions import calls_library
-from tirx_lowering.cpu.vectorize import LANES, PARTIAL_RESULTS, REORDERABLE
+from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, calls_library
+from tirx_lowering.cpu.vectorize import LANES, PARTIAL_RESULTS, REORDERABLE, REPEATABLE
 from tirx_lowering.cpu.widening import can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count, steps_of
@@ -30,6 +30,7 @@ _MIN_LANES = 4
 _MAX_LANES = 128
 _MAX_LOAD_STRIDE = 4
 _LONG_STEPS = 16
+_MASK_COST = 1.25
 _SMALL_BODY_OPS = 40
 _MIN_ROLLED_COUNT = 32
 _SCALAR_UNROLLING = 4
@@ -94,14 +95,18 @@ def _widest_bits(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> int:
     return max([8, *floats, *(touch.bits for touch in moving)])
 
 
-def _fitting(count: float, per_vector: int, most_vectors: int) -> int:
-    """The most lanes, of up to so many vectors, that leave few of them idle."""
+def _fitting(count: float, per_vector: int, most_vectors: int, overhead: float) -> int:
+    """The lanes that run a loop fastest, if each round costs `overhead` vectors besides its own."""
     if count == math.inf:
         return per_vector * min(most_vectors, 4)
     if count < per_vector:
         return 1 << int(count - 1).bit_length()
-    widths = [per_vector << doublings for doublings in range(most_vectors.bit_length())]
-    return min(widths, key=lambda lanes: math.ceil(count / lanes) * (lanes + 2 * per_vector))
+
+    def cost(lanes: int) -> float:
+        masking = _MASK_COST if count % lanes else 1
+        return math.ceil(count / lanes) * (lanes + overhead * per_vector) * masking
+
+    return min((per_vector << n for n in range(most_vectors.bit_length())), key=cost)
 
 
 def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | None:
@@ -125,22 +130,26 @@ def is_vectorizable(nests: Nests, loop: ir.OpView) -> bool:
 
 
 def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits: int) -> int:
-    inner = [op for op in ops if name_of(op) in LOOPS]
-    is_small = len(ops) <= _SMALL_BODY_OPS and not find(
-        loop, "tirx.math", "math.exp", "math.tanh", "math.erf"
-    )
-    if any(name_of(op) == "tirx.while" for op in inner):
-        vectors = 4
-    elif inner:
-        # Each vector is a chain of its own, and enough of them hide each other's latency.
-        vectors = (8 if max(map(steps_of, inner)) >= _LONG_STEPS else 2) if is_small else 2
-        vectors = max(1, vectors // max(1, len(find(loop, "tirx.alloc"))))
-    else:
-        vectors = 2 if is_small and (vector_bits < 512 or not nests.is_independent(loop)) else 1
     per_vector = max(2, vector_bits // _widest_bits(nests, loop, ops))
-    if not inner and is_small and count_of(loop) in (2 * per_vector, 4 * per_vector):
+    inner = [op for op in ops if name_of(op) in LOOPS]
+    is_small = len(ops) <= _SMALL_BODY_OPS and not find(loop, "tirx.math", *LIBRARY_FUNCTIONS)
+    overhead = 0.5
+    if any(name_of(op) == "tirx.while" for op in inner):
+        vectors, overhead = 4, 2
+    elif inner and max(map(steps_of, inner)) >= _LONG_STEPS:
+        # Each vector is a chain of its own, and enough of them hide each other's latency.
+        vectors, overhead = (
+            (max(1, 8 // max(1, len(find(loop, "tirx.alloc")))) if is_small else 2),
+            2,
+        )
+    elif not inner and is_small and count_of(loop) in (2 * per_vector, 4 * per_vector):
         vectors = 4  # One long vector, and so no loop at all.
-    return _fitting(count_of(loop), per_vector, min(vectors, max(1, _MAX_LANES // per_vector)))
+    else:
+        vectors = (
+            2 if is_small and (inner or vector_bits < 512 or not nests.is_independent(loop)) else 1
+        )
+    vectors = min(vectors, max(1, _MAX_LANES // per_vector))
+    return _fitting(count_of(loop), per_vector, vectors, overhead)
 
 
 def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
@@ -184,7 +193,7 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
     close together. It may hold reductions and `while` loops, which each lane runs in order.
     """
     nests = Nests(root, DIVERGENT)
-    chosen: list[tuple[ir.OpView, int, list[ir.Value]]] = []
+    chosen: list[tuple[ir.OpView, emit.Attributes]] = []
     taken: set[ir.OpView] = set()
     reasons: dict[ir.OpView, str] = {}
     for loop in nests.loops:
@@ -194,10 +203,15 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
         if (reason := _why_scalar(nests, loop, ops)) is not None:
             reasons[loop] = reason
         elif not is_loop_of_kind(loop, "parallel"):
-            cells = [] if nests.is_independent(loop) else reorderable_cells(nests, loop)
-            chosen.append((loop, _lanes_for(nests, loop, ops, vector_bits), cells))
+            marks = {
+                "kind": "vectorized",
+                LANES: _lanes_for(nests, loop, ops, vector_bits),
+                PARTIAL_RESULTS: not nests.is_independent(loop),
+                REPEATABLE: all(touch.writes for touch in nests.of(loop).shared),
+            }
+            chosen.append((loop, marks))
             taken.update(ancestors(loop))
-    in_lanes, hopeless = {loop for loop, _, _ in chosen}, []
+    in_lanes, hopeless = {loop for loop, _ in chosen}, []
     for loop, reason in reasons.items():
         if not find(loop, "tirx.for") and in_lanes.isdisjoint(ancestors(loop)):
             remark(loop, f"stays scalar, because {reason}")
@@ -210,10 +224,9 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
             loop.attributes["annotations"] = emit.attribute(
                 {"tirx.pragma_unroll": _SCALAR_UNROLLING}
             )
-    for loop, lanes, cells in chosen:
-        remark(loop, f"runs in vectors of {lanes} lanes")
+    for loop, marks in chosen:
+        remark(loop, f"runs in vectors of {marks[LANES]} lanes")
         if find(loop, "tirx.break", "tirx.continue"):
             _lower_exits(loop)
-        marks = {"kind": "vectorized", LANES: lanes, PARTIAL_RESULTS: bool(cells)}
         for name, mark in emit.attribute_dict(marks).items():
             loop.attributes[name] = mark

@@ -19,7 +19,7 @@ from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.optimiser.tiles import Band
 from tirx_lowering.registry import register_pass
 
-_ENOUGH_ITERATIONS = 64
+_ENOUGH_ITERATIONS = 48
 _MIN_BLOCK, _MAX_BLOCK = 128, 8192
 _FUNCTION_WORK = 24
 _WHILE_ROUNDS = 64
@@ -133,7 +133,7 @@ def _leading(nests: Nests, chain: Sequence[ir.OpView]) -> tuple[list[ir.OpView],
         )
         if is_lanes:
             if (
-                math.prod(map(count_of, loops)) >= _ENOUGH_ITERATIONS // 8
+                math.prod(map(count_of, loops)) >= _ENOUGH_ITERATIONS // 6
                 or count_of(loop) < 2 * _MIN_BLOCK
             ):
                 break

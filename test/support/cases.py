@@ -11,12 +11,14 @@ The script binds `program`, and `call`, a dictionary that describes the argument
 """
 
 import ctypes
+import functools
 import math
 import mmap
 
 import ml_dtypes
 import numpy as np
 
+import tirx_mlir
 from reference_evaluator import extent, functions_of
 from scripts import define
 from tirx_mlir.importer.nodes import kind
@@ -77,6 +79,10 @@ class Case:
         self.program, self.call = define(f"{source}\ncase = program, call\n", "case")
         self.entry = self.call.get("entry", "main")
         self.parameters = {str(p.name): p.ty for p in functions_of(self.program)[self.entry].params}
+
+    @functools.cached_property
+    def module(self):
+        return tirx_mlir.from_tvm(self.program)
 
 
 class Arguments:

@@ -40,7 +40,7 @@ class Outcome:
 
 
 def _reparsed(case, **options):
-    text = tirx_mlir.from_tvm(case.program).operation.get_asm(enable_debug_info=True)
+    text = case.module.operation.get_asm(enable_debug_info=True)
     return tirx_mlir.compile(tirx_mlir.parse(text), **options)
 
 
@@ -51,8 +51,8 @@ def _other_target():
 
 
 WAYS = {
-    "opt_level 0": lambda case: tirx_mlir.compile(case.program, opt_level=0),
-    "opt_level 3": lambda case: tirx_mlir.compile(case.program, opt_level=3),
+    "opt_level 0": lambda case: tirx_mlir.compile(case.module, opt_level=0),
+    "opt_level 3": lambda case: tirx_mlir.compile(case.module, opt_level=3),
     "printed, parsed, another CPU": lambda case: _reparsed(case, target=_other_target()),
 }
 

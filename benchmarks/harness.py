@@ -8,20 +8,33 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import tvm_tirx
 
 import tirx_mlir
 
 FOLDER = Path(__file__).parent
 TVM_ALIGNMENT = 64
 
+# An environment holds one of the two TVMs, and each has its own folders of cases.
+IS_STIR = importlib.util.find_spec("tvm_tirx") is None
+peer = importlib.import_module("tvm" if IS_STIR else "tvm_tirx")
+KINDS = ("stir",) if IS_STIR else ("tuned", "plain")
+
 
 def compile_ours(program):
     return tirx_mlir.compile(program)
 
 
+def tvm_target():
+    """This CPU, with all its features."""
+    if IS_STIR:
+        return peer.target.Target(
+            {"kind": "llvm", "mcpu": peer.target.codegen.llvm_get_system_cpu()}
+        )
+    return peer.target.Target.from_device("cpu")
+
+
 def compile_tvm(program):
-    return tvm_tirx.tirx.compile(program, tvm_tirx.target.Target.from_device("cpu"))
+    return (peer.tirx.build if IS_STIR else peer.tirx.compile)(program, tvm_target())
 
 
 COMPILERS = (compile_ours, compile_tvm)

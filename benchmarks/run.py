@@ -39,7 +39,7 @@ def time_kernel(compiler, path, seconds):
 
 def report_kernels(options):
     for threads in options.threads:
-        for kind in ("tuned", "plain"):
+        for kind in harness.KINDS:
             paths = sorted(
                 p for p in (harness.FOLDER / kind).glob("*.py") if options.only in p.stem
             )
@@ -148,7 +148,7 @@ def main():
     print(
         f"CPU {targets.host().machine.cpu}, {os.cpu_count()} cores; "
         f"Python {sys.version.split()[0]}, numpy {np.__version__}, "
-        f"TVM {harness.tvm_tirx.__version__}."
+        f"TVM {harness.peer.__version__}."
     )
     for name in options.sections or SECTIONS:
         SECTIONS[name](options)

@@ -10,6 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BENCHMARKS = ROOT / "benchmarks"
 harness = runpy.run_path(str(BENCHMARKS / "harness.py"))
+CASES = [path for path in BENCHMARKS.glob("*/*.py") if not path.parent.name.startswith("stir")]
 
 
 def output_of(*arguments):
@@ -21,7 +22,7 @@ def test_an_example_passes_its_own_checks_and_reports(example):
     assert output_of(example).strip()
 
 
-@pytest.mark.parametrize("path", sorted(BENCHMARKS.glob("*/*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(CASES), ids=lambda path: path.stem)
 def test_a_benchmark_kernel_agrees_with_numpy(path):
     case = harness["load_case"](path)
     harness["checked_arguments"](case, harness["compile_ours"](case.program)["main"])

@@ -10,7 +10,7 @@ import pytest
 
 import tirx_mlir
 from stored_programs import CHECKS, STORED
-from tirx_dialect.tirx import Tirx
+from tirx_dialect.context import DIALECTS
 
 
 @pytest.mark.parametrize("suffix", [".mlir", ".mlirbc"])
@@ -27,5 +27,5 @@ def test_stored_tile_operations_open_as_text_and_as_bytecode():
 
 def test_the_stored_files_use_every_op():
     text = "".join(file.read_text() for file in STORED.glob("*.mlir"))
-    used = set(re.findall(r'"(tirx\.\w+)"\(', text))
-    assert {op.OPERATION_NAME for op in Tirx.operations} - used == set()
+    used = set(re.findall(r'"((?:tirx|stir)\.\w+)"\(', text))
+    assert {op.OPERATION_NAME for each in DIALECTS for op in each.operations} - used == set()

@@ -56,7 +56,13 @@ def check_fragments(library):
     assert after(library["gram"], x, np.zeros((16, 16), np.float32)) == (x @ x.T + 1).tolist()
 
 
+def check_blocks(library):
+    x = np.arange(16, dtype=np.float32).reshape(4, 4)
+    assert after(library["row_sums"], x, np.ones(4, np.float32)) == [3, 15, 27, 39]
+
+
 CHECKS = {
+    "blocks": check_blocks,
     "fragments": check_fragments,
     "calls": check_calls,
     "control": check_control,

@@ -1,5 +1,6 @@
 """The MLIR Python bindings. No other module names the wheel that supplies them."""
 
+import contextlib
 import ctypes
 
 from torch_mlir import ir, rewrite
@@ -28,20 +29,26 @@ __all__ = [
     "translate_module_to_llvmir",
 ]
 
-_c_api = ctypes.PyDLL(_mlirDialectsLLVM.__file__)
-_text_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(
-    ("mlirTranslateModuleToLLVMIRToString", _c_api)
-)
-_free_text = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("LLVMDisposeMessage", _c_api))
 capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+_c_api = ctypes.PyDLL(_mlirDialectsLLVM.__file__)
 
 
-def translate_module_to_llvmir(module: ir.Operation) -> str:
-    """As the bindings' function of this name, which never frees the text that it gets."""
-    text = _text_of(capsule_pointer(module._CAPIPtr, b"torch_mlir.ir.Operation._CAPIPtr"))
-    try:
+def _call_c(name: str, *pointers: int) -> int:
+    function = getattr(_c_api, name)
+    function.restype = ctypes.c_void_p
+    return function(*map(ctypes.c_void_p, pointers)) or 0
+
+
+def translate_module_to_llvmir(module: ir.Operation) -> str | None:
+    """The bindings' function of this name leaks its text, and crashes where this gives None."""
+    op = capsule_pointer(module._CAPIPtr, b"torch_mlir.ir.Operation._CAPIPtr")
+    with contextlib.ExitStack() as cleanup:
+        context = _call_c("LLVMContextCreate")
+        cleanup.callback(_call_c, "LLVMContextDispose", context)
+        if not (translated := _call_c("mlirTranslateModuleToLLVMIR", op, context)):
+            return None
+        text = _call_c("LLVMPrintModuleToString", translated)
+        cleanup.callback(_call_c, "LLVMDisposeMessage", text)
         return ctypes.string_at(text).decode()
-    finally:
-        _free_text(text)

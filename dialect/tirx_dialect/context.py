@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections.abc import Iterator
 
@@ -49,3 +50,14 @@ def in_context() -> Iterator[ir.Context]:
     """Make the shared context current, and keep other threads out of it meanwhile."""
     with _lock, _create() as context, ir.Location.unknown():
         yield context
+
+
+@contextlib.contextmanager
+def more_frames(count: int) -> Iterator[None]:
+    """Let Python recurse further. Use it inside `in_context`, since the limit is the process's."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + count)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

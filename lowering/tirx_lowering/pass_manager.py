@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tirx_dialect.bindings import PassManager, ir
-from tirx_dialect.context import in_context
+from tirx_dialect.context import in_context, more_frames
 from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_dialect.traversal import name_of
-from tirx_lowering import analysis_cache
+from tirx_lowering import analysis_cache, transform_scripts
 from tirx_lowering import pipelines as pipelines
-from tirx_lowering import transform_scripts
 from tirx_lowering.pass_context import PassContext, unknown_pass
 from tirx_lowering.pipeline_text import Element, anchor_of, elements
 from tirx_lowering.registry import REGISTERED as REGISTERED
@@ -22,6 +21,7 @@ from tirx_lowering.transforms.callees import NAME_CALLEES_FIRST, call_directly
 
 MODULE, ANY = "builtin.module", "any"
 _MAX_NESTING = 64
+_EXTRA_FRAMES = 10_000
 _BUILT_IN = frozenset(REGISTERED)
 
 
@@ -152,6 +152,11 @@ def _children(op: ir.OpView, anchor: str) -> list[ir.OpView]:
     return [child for child in inner if name_of(child) == anchor]
 
 
+def _first_place(op: ir.OpView) -> ir.Location:
+    """An imported module has no place of its own."""
+    return next((inner.location for inner in _children(op, "func.func")), op.location)
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """Call it on a verified op. It prints as the passes that it will run."""
@@ -171,7 +176,7 @@ class Pipeline:
         if name_of(op) != self.root.anchor:
             problem = f"can't run '{self.root.anchor}' pass manager on '{name_of(op)}' op"
             raise CompileError.at(op.location, problem)
-        with in_context(), analysis_cache.for_pipeline():
+        with in_context(), analysis_cache.for_pipeline(), more_frames(_EXTRA_FRAMES):
             if any(step.function is not None for step in self.root.passes()):
                 call_directly(op)
             self._run_nest(self.root, op)
@@ -190,6 +195,11 @@ class Pipeline:
                         self._run_pass(step, op)
                 except CompileError:
                     raise
+                except RecursionError:
+                    if step.name not in _BUILT_IN:
+                        raise
+                    problem = f"the program's calls or bodies nest too deeply for '{step.name}'"
+                    raise CompileError.at(_first_place(op), problem) from None
                 except Exception as error:
                     error.add_note(f"raised in the pass '{step.name}'")
                     raise

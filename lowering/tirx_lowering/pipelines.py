@@ -26,6 +26,8 @@ from tirx_lowering.gpu import (
     virtual_threads,
 )
 from tirx_lowering.gpu.emulation import fragments
+from tirx_lowering.limits import allocations as upstream_allocations
+from tirx_lowering.limits import long_blocks, sizes
 from tirx_lowering.llvm import bfloat16, entries, legality, linkage
 from tirx_lowering.nvvm import accesses as device_accesses
 from tirx_lowering.nvvm import allocations as kernel_allocations
@@ -58,6 +60,7 @@ from tirx_lowering.stir.pipeline import lower_blocks
 from tirx_lowering.transforms import callees, hoisting, inlining, patterns, unused_functions
 
 PASS_MODULES = (
+    *(long_blocks, sizes, upstream_allocations),
     *(well_formed, purity, index_types, index_narrowing),
     *(callees, hoisting, inlining, patterns, unused_functions),
     *(shapes, kernel_loops, branches),
@@ -77,11 +80,13 @@ def to_gpu(*, fma: bool = True, real_warps: bool = False, keep_indices: bool = F
     `keep-indices` leaves each access with an index for every dimension, as the sanitizer needs.
     """
     return [
+        "tirx-check-limits",
         *automatic_passes(),
         "tirx-apply-patterns",
         *lower_blocks(),
         "tirx-check-lowerable",
         "tirx-expand-upstream-ops",
+        "tirx-guard-allocations",
         "tirx-annotate-arguments",
         "tirx-lower-argument-checks",
         *["tirx-fuse-multiply-add"] * fma,
@@ -138,6 +143,7 @@ def to_core(
     shared = to_gpu(fma=fma, keep_indices=sanitize)
     for_cpu = [
         "tirx-emulate-fragments",
+        "tirx-split-long-blocks",
         "tirx-emulate-ptx",
         *shape_loops(opt_level, vector_bits, min_max, vector_registers),
         *_lower_tirx_ops(fma),

@@ -8,8 +8,8 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
 from tirx_dialect.traversal import body_of, name_of
 from tirx_lowering.codegen import objects, targets
-from tirx_lowering.codegen.machine import Machine
 from tirx_lowering.codegen.ptx import DeviceCode, embed_kernels
+from tirx_lowering.codegen.runtime_code import with_runtime
 from tirx_mlir.compiler import lower
 
 
@@ -18,7 +18,7 @@ class Artifacts:
     """A module of the llvm dialect, and how to compile it."""
 
     module: ir.OpView
-    machine: Machine
+    target: targets.Target
     opt_level: int
     kernels: DeviceCode | None = None
 
@@ -33,7 +33,7 @@ class Artifacts:
         if not is_lowered:
             root = lower(module, target, opt_level).module
         kernels = embed_kernels(root, opt_level)
-        return Artifacts(root, targets.resolve(target).machine, opt_level, kernels)
+        return Artifacts(root, targets.resolve(target), opt_level, kernels)
 
     def ptx(self) -> bytes:
         if self.kernels is None:
@@ -41,7 +41,7 @@ class Artifacts:
         return self.kernels.ptx.encode()
 
     def _text(self) -> str:
-        return objects.with_runtime(self.module, objects.translate(self.module), self.machine)
+        return with_runtime(self.module, self.target)
 
     def llvm_ir(self) -> bytes:
         """LLVM IR, before LLVM's optimiser."""
@@ -49,14 +49,14 @@ class Artifacts:
 
     def assembly(self) -> bytes:
         return objects.emit_code(
-            self.module, self.machine, self.opt_level, self._text(), assembly=True
+            self.module, self.target.machine, self.opt_level, self._text(), assembly=True
         )
 
     def object_file(self) -> bytes:
-        return objects.emit_code(self.module, self.machine, self.opt_level, self._text())
+        return objects.emit_code(self.module, self.target.machine, self.opt_level, self._text())
 
     def shared_library(self) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "library")
-            objects.link_shared_library([self.object_file()], self.machine.triple, path)
+            objects.link_shared_library([self.object_file()], self.target.machine.triple, path)
             return path.read_bytes()

@@ -13,7 +13,8 @@ import llvmlite.binding as llvm
 from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
-from tirx_lowering.codegen import machine, objects, targets
+from tirx_lowering.codegen import machine, targets
+from tirx_lowering.codegen.runtime_code import runtime_object
 from tirx_lowering.runtime.parts import parts_defining, routines_of
 from tirx_mlir import cache
 
@@ -61,9 +62,8 @@ def _link(code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> _L
 def _runtime_symbols(part: str) -> dict[str, int]:
     """One copy of each part serves every library, so that they share one thread pool."""
     names = [routine.symbol for routine in routines_of(part)]
-    host = targets.host().machine
-    # LLVM's optimising back end would take six times as long, to save 60 ns of a call.
-    code = cache.remembered((part, repr(host)), lambda: objects.runtime_object(part, host, 0))
+    build = functools.partial(runtime_object, part, targets.host(), is_exported=False)
+    code = cache.remembered((part, repr(targets.host().machine)), build)
     linked = loaded, _ = _link(code, {}, names)
     # Pool threads may still be running this code when the interpreter exits.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(linked))

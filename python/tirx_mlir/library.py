@@ -8,6 +8,7 @@ from typing import Any
 from tirx_dialect.context import in_context
 from tirx_lowering import ffi
 from tirx_lowering.codegen import objects
+from tirx_lowering.codegen.runtime_code import runtime_object
 from tirx_lowering.codegen.targets import Target
 from tirx_lowering.runtime.parts import parts_defining
 from tirx_mlir import jit
@@ -82,5 +83,5 @@ class Library(Mapping[str, Callable[..., Any]]):
 def object_files(libraries: Sequence[Library]) -> list[bytes]:
     """The code of libraries for one machine, and one copy of the runtime that they call."""
     parts = parts_defining([name for each in libraries for name in each.compiled.undefined])
-    runtime = [objects.runtime_object(part, libraries[0].target.machine) for part in parts]
+    runtime = [runtime_object(part, libraries[0].target, is_exported=True) for part in parts]
     return [*(each.compiled.code for each in libraries), *runtime]

@@ -15,6 +15,7 @@ from tirx_lowering.transforms.callees import name_callees_first
 from tirx_mlir.importer.nodes import Node, identity, kind
 from tirx_mlir.importer.program import PROGRAM_KINDS, import_program
 from tirx_mlir.importer.saved_json import MalformedGraphError, read_graph
+from tirx_mlir.text_limits import check_text_limits
 
 _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = "-"
@@ -80,6 +81,8 @@ def parse(source: str | bytes, name: str = "<string>") -> ir.Module:
     try:
         if isinstance(source, bytes) and not source.startswith(_BYTECODE_MAGIC):
             source = source.decode("utf-8-sig")
+        if isinstance(source, str):
+            check_text_limits(source, name)
         with in_context(), mlir_errors_as_compile_errors():
             module = _read(source)
             _check_text(module)

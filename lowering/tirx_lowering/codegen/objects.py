@@ -1,6 +1,5 @@
 """From an llvm-dialect module to LLVM IR, object code and shared libraries."""
 
-import functools
 import os
 import re
 import shlex
@@ -16,7 +15,7 @@ from tirx_dialect.bindings import ir, translate_module_to_llvmir
 from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_dialect.symbols import symbol_name
-from tirx_dialect.traversal import body_of, name_of
+from tirx_dialect.traversal import body_of, descendants, name_of
 from tirx_lowering.codegen import machine as machines
 from tirx_lowering.codegen.isolation import ChildFailedError, call_isolated
 from tirx_lowering.codegen.llvm_text import allow_negative_indices, downgrade
@@ -24,14 +23,19 @@ from tirx_lowering.codegen.machine import Machine
 from tirx_lowering.cpu.interleaving import HAS_SCALAR_COPIES
 from tirx_lowering.llvm.legality import refuse_ops
 from tirx_lowering.llvm.linkage import INTRINSIC_PREFIX
-from tirx_lowering.runtime import names
-from tirx_lowering.runtime.parts import SANITIZER, build_part, parts_defining
+from tirx_lowering.reporting import listening
 
 _STAND_IN = re.escape(f"@{INTRINSIC_PREFIX}")
 # LLVM's parser itself declares, checks and mangles an intrinsic that has no declaration.
 _INTRINSIC = re.compile(
     rf'("[^"]*")|^declare [^"\n]*{_STAND_IN}.*|({_STAND_IN}\d+\.)', re.MULTILINE
 )
+_RARE_INTRINSICS = r"(?:coro|eh|experimental\.(?!noalias)|matrix|ssa|vp|vscale)"
+_SUSPECT = re.compile(rf"llvm\.(?:inline_asm|intr\.{_RARE_INTRINSICS})")
+_MAY_ABORT = re.compile(
+    rf' asm\s(?!sideeffect "(?:cpuid|xgetbv)",)|"target-(?:cpu|features)"|@llvm\.{_RARE_INTRINSICS}'
+)
+"""What only hand-written llvm-dialect code holds, and LLVM may answer by ending the process."""
 
 
 def translate(
@@ -39,14 +43,20 @@ def translate(
 ) -> str:
     """A module of the llvm dialect alone, as LLVM IR that llvmlite and LLVM 22 read."""
     with in_context(), mlir_errors_as_compile_errors():
-        # The translation crashes on whatever it cannot translate.
+        # Some other dialects translate too, to what the back end would abort on.
         refuse_ops(
             module,
             lambda name: not name.startswith(dialects),
             f"cannot be compiled for {processor}",
         )
         module.operation.verify()
-        text = allow_negative_indices(downgrade(translate_module_to_llvmir(module.operation)))
+        complaints: list[str] = []
+        with listening(complaints.append):
+            translated = translate_module_to_llvmir(module.operation)
+        if translated is None:
+            refused = CompileError.at(module.location, "this is not valid LLVM IR")
+            raise CompileError("\n".join(complaints)) if complaints else refused
+        text = allow_negative_indices(downgrade(translated))
         return (
             _INTRINSIC.sub(lambda match: match[1] or "@" * bool(match[2]), text)
             if _intrinsics(module)
@@ -58,12 +68,14 @@ def _declarations(module: ir.OpView) -> dict[str, ir.Location]:
     return {
         symbol_name(op): op.location
         for op in body_of(module).operations
-        if name_of(op) == "llvm.func" and symbols.is_declaration(op)
+        if name_of(op) in ("llvm.func", "llvm.mlir.global")
+        if symbols.is_declaration(op) and "value" not in op.attributes
+        if name_of(op) == "llvm.func" or "external" in str(op.attributes["linkage"])
     }
 
 
 def undefined_symbols(module: ir.OpView) -> dict[str, ir.Location]:
-    """The C functions that a module calls, each with the place of a call to it."""
+    """The C functions and globals that a module uses, each with the place of a use."""
     declared = _declarations(module).items()
     return {name: place for name, place in declared if not name.startswith(INTRINSIC_PREFIX)}
 
@@ -88,6 +100,18 @@ def _tuned(machine: Machine, module: ir.OpView, text: str) -> Machine:
     return Machine(machine.triple, machine.cpu, features)
 
 
+def _blame(module: ir.OpView, machine: Machine, complaint: str) -> CompileError:
+    """LLVM's complaint, at the op that is most likely to have caused it."""
+    what, place = "this", module.location
+    if intrinsics := _intrinsics(module):
+        name = max(intrinsics, key=lambda name: len(name) * (name in complaint))
+        what, place = f"this call to '{name}'", intrinsics[name]
+    elif suspect := next((op for op in descendants(module) if _SUSPECT.match(name_of(op))), None):
+        place = suspect.location
+    problem = f"LLVM cannot compile {what} for the CPU '{machine.cpu}'"
+    return CompileError.at(place, f"{problem}: {complaint}")
+
+
 def emit_code(
     module: ir.OpView,
     machine: Machine,
@@ -99,50 +123,15 @@ def emit_code(
     with in_context():
         text = text or translate(module)
         job = text, _tuned(machine, module, text), opt_level, assembly
-        if not (intrinsics := _intrinsics(module)):
-            return machines.compile_text(*job)
+        if not _intrinsics(module) and not _MAY_ABORT.search(text):
+            try:
+                return machines.compile_text(*job)
+            except RuntimeError as refusal:
+                raise _blame(module, machine, " ".join(str(refusal).split())) from None
         try:
-            # LLVM aborts on an intrinsic that the CPU lacks.
             return call_isolated(machines.compile_text, *job)
         except ChildFailedError as failure:
-            complaint = str(failure)
-            name = max(intrinsics, key=lambda name: len(name) * (name in complaint))
-            problem = f"LLVM cannot compile this call to '{name}' for the CPU '{machine.cpu}'"
-            raise CompileError.at(intrinsics[name], f"{problem}: {complaint}") from None
-
-
-@functools.cache
-def runtime_text(part: str, triple: str) -> str:
-    with in_context():
-        return str(translate_module_to_llvmir(build_part(part, triple).operation))
-
-
-@functools.cache
-def runtime_object(part: str, target: Machine, opt_level: int = 1) -> bytes:
-    """A part of the runtime. All but the sanitizer's run on any CPU of the architecture."""
-    triple = target.triple
-    machine = target if part == SANITIZER else Machine(triple, "")
-    with in_context():
-        module = machines.parse(runtime_text(part, triple), machine)
-        if part == SANITIZER:
-            machines.optimise(module, machine, opt_level := 2)
-        else:
-            machines.tidy(module, machine)
-        return bytes(machines.target_machine(machine, opt_level).emit_object(module))
-
-
-def with_runtime(module: ir.OpView, text: str, machine: Machine) -> str:
-    """`text` with the runtime that it calls linked in, as internal functions."""
-    with in_context():
-        needed = undefined_symbols(module)
-        context = llvm.create_context()
-        linked = machines.parse(text, machine, context)
-        for part in parts_defining(needed):
-            linked.link_in(machines.parse(runtime_text(part, machine.triple), machine, context))
-        for function in linked.functions:
-            if function.name.startswith(names.PREFIX):
-                function.linkage = "internal"
-        return str(linked)
+            raise _blame(module, machine, str(failure)) from None
 
 
 def linker_flags(triple: str) -> list[str]:

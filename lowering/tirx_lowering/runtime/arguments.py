@@ -8,6 +8,7 @@ from tirx_lowering.runtime import names
 from tirx_lowering.runtime.argument_table import ANY, Found, Header, Kind, Record
 from tirx_lowering.runtime.errors import FAILED, fail, format_text, raise_formatted, type_name
 from tirx_lowering.runtime.overlap import tensors_overlap
+from tirx_lowering.runtime.processor import check_processor
 from tirx_lowering.runtime.words import Code, Operand, Word, choose, maximum, minimum, routine
 from tirx_lowering.signature import complaint
 
@@ -192,6 +193,8 @@ def check_overlaps(code: Code, table: Word, text: Word, found: Word) -> None:
 def check_arguments(
     code: Code, table: Word, text: Word, arguments: Word, count: Word, found: Word
 ) -> None:
+    if code.required_features:
+        code.return_if(code.call(check_processor), FAILED)
     with code.if_(count.differs(table[Header.COUNT])):
         pattern = "expected %lld arguments but got %lld, when calling %s"
         fail(code, "TypeError", pattern, table[Header.COUNT], count, text)

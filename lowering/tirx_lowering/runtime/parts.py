@@ -45,6 +45,6 @@ def parts_defining(symbols: Iterable[str]) -> list[str]:
     return parts + [SANITIZER] * any(symbol.startswith(names.SANITIZER) for symbol in wanted)
 
 
-def build_part(part: str, triple: str) -> ir.Module:
+def build_part(part: str, triple: str, required_features: frozenset[str]) -> ir.Module:
     """One part as an llvm-dialect module. Only `python` needs more than libc and TVM-FFI."""
-    return RuntimeModule(triple, routines_of(part)).module
+    return RuntimeModule(triple, routines_of(part), required_features).module

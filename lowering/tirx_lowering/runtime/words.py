@@ -212,8 +212,10 @@ def routine(symbol: str = "") -> Callable[[Callable[..., Any]], Routine]:
 class RuntimeModule:
     """An llvm-dialect module that gains each routine and C declaration when it is first needed."""
 
-    def __init__(self, triple: str, exported: Sequence[Routine]) -> None:
-        self.triple = triple
+    def __init__(
+        self, triple: str, exported: Sequence[Routine], required_features: frozenset[str]
+    ) -> None:
+        self.triple, self.required_features = triple, required_features
         self.module = ir.Module.create()
         self.table = symbols.Symbols(self.module.operation.opview)
         self._exported = exported
@@ -247,7 +249,7 @@ class Code:
     """The body of one routine, under construction."""
 
     def __init__(self, runtime: RuntimeModule, function: ir.OpView) -> None:
-        self.triple = runtime.triple
+        self.triple, self.required_features = runtime.triple, runtime.required_features
         self._runtime = runtime
         self._entry = self._block = body_of(function)
         self._position = contextlib.ExitStack()
@@ -338,6 +340,14 @@ class Code:
     def _declare(self, name: str, type_: ir.Type) -> ir.Attribute:
         self._runtime.add_once("llvm.func", name, {"function_type": type_, "no_unwind": True})
         return ir.FlatSymbolRefAttr.get(name)
+
+    def instruction(self, text: str, constraints: str, *inputs: Operand) -> list[Word]:
+        """Inline assembly with two or more outputs, as LLVM spells it."""
+        outputs = range(constraints.count("="))
+        struct = types.parse(f"!llvm.struct<({', '.join('i64' for _ in outputs)})>")
+        attributes = {"asm_string": text, "constraints": constraints, "has_side_effects": True}
+        held = emit.value("llvm.inline_asm", list(map(raw, inputs)), struct, attributes)
+        return [Word(struct_field(held, field, _word_type())) for field in outputs]
 
     def pause(self) -> None:
         """Tell the core that it is spinning. llvmlite has no assembler for other architectures."""

@@ -1,0 +1,120 @@
+"""Cutting long code into functions, since LLVM's time grows faster than a function does."""
+
+from tirx_dialect import emit
+from tirx_dialect.analysis.memory import ALLOCATIONS, VIEWS
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import LOADS, STORES
+from tirx_dialect.ops.control import LOOPS, exit_target, is_loop_of_kind
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    descendants,
+    find,
+    inline_body,
+    name_of,
+    users,
+)
+from tirx_lowering.cpu.widening import is_lanewise
+from tirx_lowering.gpu.host_values import can_trap
+from tirx_lowering.registry import register_pass
+
+_LOOP_WEIGHT = 40
+_PLAIN_HOLDERS = ("builtin.module", "func.func", "scf.if", "tirx.function_body", *LOOPS)
+_STACK_AND_HEAP = (*ALLOCATIONS, "llvm.alloca")
+
+
+def _weight(op: ir.OpView) -> int:
+    if not len(op.regions):
+        return 1
+    loops = len(find(op, *LOOPS)) + (name_of(op) in LOOPS)
+    return 1 + len(descendants(op)) + _LOOP_WEIGHT * loops
+
+
+def _can_run_earlier(op: ir.OpView) -> bool:
+    name = name_of(op)
+    return name in (*VIEWS, *_STACK_AND_HEAP) or (is_lanewise(name) and not can_trap(op))
+
+
+def _exit_paths(module: ir.OpView) -> set[ir.OpView]:
+    """The exits, and the ops that they leave on the way to their targets."""
+    on_a_path = set()
+    for op in find(module, "tirx.break", "tirx.continue", "tirx.return"):
+        path = [op, *ancestors(op)]
+        on_a_path.update(path[: path.index(exit_target(op))])
+    return on_a_path
+
+
+class _Piece:
+    """A `compute_scope` that grows backwards."""
+
+    def __init__(self, last: ir.OpView) -> None:
+        with ir.InsertionPoint.after(last), last.location:
+            self._scope = emit.op("tirx.compute_scope", (), (), {"label": "piece"}, regions=1)
+            with ir.InsertionPoint(emit.new_block(self._scope.regions[0])):
+                self._first = emit.op("tirx.yield")
+        self._inside: set[ir.OpView] = set()
+        self.weight = 0
+
+    def can_take(self, op: ir.OpView) -> bool:
+        readers = [user for result in op.results for user in users(result)]
+        if name_of(op) in _STACK_AND_HEAP and any(
+            name_of(u) not in LOADS + STORES for u in readers
+        ):
+            return False
+        return self._inside.issuperset(readers)
+
+    def take(self, op: ir.OpView) -> None:
+        op.move_before(self._first)
+        self._first = op
+        self._inside.update([op, *descendants(op)] if len(op.regions) else [op])
+        self.weight += _weight(op)
+
+    def dissolve(self) -> None:
+        inline_body(body_of(self._scope), self._scope)
+        self._scope.erase()
+
+
+def _split(block: ir.Block, exit_paths: set[ir.OpView], size: int) -> None:
+    pieces: list[_Piece] = []
+    piece = None
+    for op in reversed(list(block.operations)[:-1]):
+        # What only a full piece uses still belongs in it.
+        room = 2 * size if len(op.results) else size
+        if piece and piece.weight < room and op not in exit_paths and piece.can_take(op):
+            piece.take(op)
+            continue
+        if _can_run_earlier(op):
+            continue
+        piece = None
+        if not len(op.results) and op not in exit_paths:
+            pieces.append(piece := _Piece(op))
+            piece.take(op)
+    for piece in pieces:
+        if piece.weight < size // 8:
+            piece.dissolve()
+
+
+def _is_plain(op: ir.OpView) -> bool:
+    """Whether one thread runs an op's body as it is written."""
+    return all(
+        name_of(each) in _PLAIN_HOLDERS and not is_loop_of_kind(each, "vectorized")
+        for each in (op, *ancestors(op))
+    )
+
+
+@register_pass("tirx-split-long-blocks")
+def split_long_blocks(module: ir.OpView, *, size: int = 2000) -> None:
+    """Put runs of about `size` ops into `compute_scope`s, in host blocks of over twice that many.
+
+    Each becomes a function, so that compile time stays in proportion to a program's length. A loop
+    counts as 40 ops. What an exit leaves, or later code uses, stays where it is.
+    """
+    if _weight(module) <= 2 * size:
+        return
+    exit_paths = _exit_paths(module)
+    for holder in filter(_is_plain, find(module, *_PLAIN_HOLDERS[1:])):
+        for block in (block for region in holder.regions for block in region.blocks):
+            # Counting no further keeps a deep nest from being weighed once for each level.
+            is_long = len(block.operations) > size // _LOOP_WEIGHT
+            if is_long and sum(map(_weight, block.operations)) > 2 * size:
+                _split(block, exit_paths, size)

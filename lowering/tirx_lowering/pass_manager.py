@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -152,6 +153,19 @@ def _children(op: ir.OpView, anchor: str) -> list[ir.OpView]:
     return [child for child in inner if name_of(child) == anchor]
 
 
+def _our_failure(step: Pass, error: Exception) -> str | None:
+    """What to tell the user of an error that one of our passes did not mean to raise."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    if not frame.f_globals.get("__name__", "").startswith(("tirx_dialect.", "tirx_lowering.")):
+        return None
+    if isinstance(error, RecursionError):
+        return f"the program's calls or bodies nest too deeply for '{step.name}'"
+    if step.name in _BUILT_IN and isinstance(error, AssertionError | AttributeError | LookupError):
+        cause = "either the passes are out of order, or this is a fault in the compiler"
+        return f"'{step.name}' cannot take this program ({error!r}); {cause}"
+    return None
+
+
 def _first_place(op: ir.OpView) -> ir.Location:
     """An imported module has no place of its own."""
     return next((inner.location for inner in _children(op, "func.func")), op.location)
@@ -195,12 +209,9 @@ class Pipeline:
                         self._run_pass(step, op)
                 except CompileError:
                     raise
-                except RecursionError:
-                    if step.name not in _BUILT_IN:
-                        raise
-                    problem = f"the program's calls or bodies nest too deeply for '{step.name}'"
-                    raise CompileError.at(_first_place(op), problem) from None
                 except Exception as error:
+                    if (problem := _our_failure(step, error)) is not None:
+                        raise CompileError.at(_first_place(op), problem) from error
                     error.add_note(f"raised in the pass '{step.name}'")
                     raise
             # An instrument could have edited what the pass did not.

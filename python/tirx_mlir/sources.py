@@ -15,7 +15,7 @@ from tirx_lowering.transforms.callees import name_callees_first
 from tirx_mlir.importer.nodes import Node, identity, kind
 from tirx_mlir.importer.program import PROGRAM_KINDS, import_program
 from tirx_mlir.importer.saved_json import MalformedGraphError, read_graph
-from tirx_mlir.text_limits import check_text_limits
+from tirx_mlir.parser_guards import check_bytecode, check_text_limits
 
 _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = "-"
@@ -78,6 +78,12 @@ def _read(source: str | bytes) -> ir.Module:
 def parse(source: str | bytes, name: str = "<string>") -> ir.Module:
     """A module from MLIR text or bytecode. `name` is the file name for its locations."""
     name = name.encode(errors="backslashreplace").decode()
+    if isinstance(source, bytes) and source.startswith(_BYTECODE_MAGIC):
+        check_bytecode(len(source), lambda: _parse(source, name), name)
+    return _parse(source, name)
+
+
+def _parse(source: str | bytes, name: str) -> ir.Module:
     try:
         if isinstance(source, bytes) and not source.startswith(_BYTECODE_MAGIC):
             source = source.decode("utf-8-sig")

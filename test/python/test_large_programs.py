@@ -7,6 +7,7 @@ from tvm_tirx.script import tirx as T
 
 import tirx_mlir
 from kernels import run
+from scripts import core_text
 
 x = ir.Var("x", T.Tensor((8,), "uint32"))
 
@@ -121,3 +122,9 @@ def test_a_tensor_too_large_for_memory_is_refused():
     huge = ir.Var("huge", T.Tensor((2**31 - 1,) * 3, "int8"))
     with pytest.raises(tirx_mlir.CompileError, match=r"2\*\*56 elements"):
         tirx_mlir.compile(tirx.Function([huge], ir.Evaluate(0)))
+
+
+def test_a_long_function_is_compiled_in_pieces_of_bounded_size():
+    stores = [ir.TensorStore(x, [at % 8], x[(at + 1) % 8] + at) for at in range(1000)]
+    functions = core_text(tirx.Function([x], ir.SeqStmt(stores))).split("func.func")
+    assert max(len(function.splitlines()) for function in functions) < 5000

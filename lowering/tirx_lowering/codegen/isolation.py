@@ -1,8 +1,14 @@
-"""Running LLVM in a child process, for input that it may answer by aborting."""
+"""Running LLVM or MLIR in a child process, for input that they may answer by aborting."""
 
+import contextlib
+import faulthandler
+import os
 import pickle
+import resource
+import signal
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -31,3 +37,23 @@ def call_isolated(function: Callable[..., Result], *arguments: Any) -> Result:
         printed = " ".join(done.stderr.decode(errors="replace").split())[:300]
         raise ChildFailedError(printed or f"LLVM died with status {done.returncode}")
     return cast(Result, pickle.loads(done.stdout))
+
+
+def survives(work: Callable[[], object], expected: type[Exception], seconds: float) -> bool:
+    """Whether, in a silent copy of this process, `work` soon returns or raises what is expected."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        child = os.fork()
+    if child:
+        return os.waitpid(child, 0)[1] == 0
+    status = 1
+    try:
+        faulthandler.disable()
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        with contextlib.suppress(expected):
+            work()
+        status = 0
+    finally:
+        os._exit(status)

@@ -1,8 +1,10 @@
-"""Refusing MLIR text on which the parser would overflow its stack or never finish."""
+"""Refusing the text and bytecode on which MLIR's readers would crash or never finish."""
 
 import itertools
 import re
+from collections.abc import Callable
 
+from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
 
 MAX_BRACKET_DEPTH = 4000
@@ -53,3 +55,12 @@ def check_text_limits(text: str, name: str) -> None:
         problem = f"an affine map or set has at most {MAX_AFFINE_LENGTH} characters"
         raise _refusal(code, affine.start(), name, problem)
     _check_aliases(code, name)
+
+
+def check_bytecode(size: int, read: Callable[[], object], name: str) -> None:
+    """The reader trusts its input, so a copy of the process tries it first."""
+    from tirx_lowering.codegen.isolation import survives  # Slow to import, so only when asked.
+
+    with in_context():
+        if not survives(read, CompileError, seconds=3 + size / 50_000):
+            raise CompileError(f"{name}: error: the bytecode is damaged, or nests too deeply")

@@ -28,5 +28,6 @@ def test_the_programs_of_the_docs_run(tmp_path):
     programs = re.findall(
         r"^```python\n(.*?)^```", (ROOT / "docs/stir.md").read_text(), re.M | re.S
     )
-    subprocess.run([sys.executable, "-c", "".join(programs)], cwd=tmp_path, check=True)
+    (tmp_path / "page.py").write_text("".join(programs))
+    subprocess.run([sys.executable, "page.py"], cwd=tmp_path, check=True)
     assert (tmp_path / "model.so").exists()

@@ -314,10 +314,10 @@ def run_pipeline(op: ir.OpView, pipeline: str, *, verify_each: bool = True) -> N
 
 
 def runs_only_our_code() -> bool:
-    """Whether a standard pipeline would run no pass, pattern or instrument of a user's."""
+    """Whether a standard pipeline would run nothing that a user added, or wants to see run."""
     context = PassContext.current()
-    asked_for = {*context.required, *automatic_passes()}
-    return asked_for <= _BUILT_IN and not context.instruments and not patterns.any_registered()
+    is_steered = context.required or context.instruments or patterns.any_registered()
+    return not is_steered and _BUILT_IN.issuperset(automatic_passes())
 
 
 def required_beyond(pipeline: str) -> list[str]:

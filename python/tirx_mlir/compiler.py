@@ -86,7 +86,7 @@ def _cache_key(root: ir.OpView, options: Options) -> Iterator[bytes | str]:
     bytecode, context = io.BytesIO(), PassContext.current()
     root.operation.write_bytecode(bytecode)
     yield bytecode.getvalue()
-    yield repr((options.to_core, options.target.machine, context.required, context.disabled))
+    yield repr((options.to_core, options.target.machine, context.disabled))
     if options.target.gpu is not None:
         with contextlib.suppress(ptx_toolkit.ToolkitMissingError, OSError):
             yield cache.file_stamp(ptx_toolkit.ptxas())

@@ -71,14 +71,15 @@ def test_the_program_and_each_option_are_in_the_key(builds):
     tirx_mlir.compile(scale(), "cpu:generic" if platform.machine() != "x86_64" else "cpu:x86-64")
     with passes.PassContext(disabled=["tirx-unroll"]):
         tirx_mlir.compile(scale())
-    with passes.PassContext(required=["tirx-check-well-formed"]):
+    assert len(builds) == 6
+
+
+@pytest.mark.parametrize(
+    "asked", [{"instruments": [passes.Instrument()]}, {"required": ["tirx-explain"]}]
+)
+def test_instruments_and_required_passes_run_on_every_compile(builds, asked):
+    with passes.PassContext(**asked):
         tirx_mlir.compile(scale())
-    assert len(builds) == 7
-
-
-def test_instruments_see_every_compile(builds):
-    tirx_mlir.compile(scale())
-    with passes.PassContext(instruments=[passes.Instrument()]):
         tirx_mlir.compile(scale())
     assert len(builds) == 2
 

@@ -10,7 +10,7 @@ from tirx_lowering.codegen import machine as machines
 from tirx_lowering.codegen import objects, targets
 from tirx_lowering.codegen.machine import Machine
 from tirx_lowering.runtime import names
-from tirx_lowering.runtime.parts import SANITIZER, build_part, parts_defining
+from tirx_lowering.runtime.parts import FOR_THE_TARGET, SANITIZER, build_part, parts_defining
 
 
 @functools.cache
@@ -25,10 +25,10 @@ def _text(part: str, target: targets.Target, is_exported: bool) -> str:
 
 @functools.cache
 def runtime_object(part: str, target: targets.Target, *, is_exported: bool) -> bytes:
-    """All parts but the sanitizer's run on any CPU of the architecture."""
+    """Most parts run on any CPU of the architecture."""
     # In this process, LLVM's optimising back end would take six times as long to save 60 ns a call.
     machine, level = Machine(target.machine.triple, ""), int(is_exported)
-    if part == SANITIZER:
+    if part in FOR_THE_TARGET:
         machine, level = target.machine, 2
     with in_context():
         module = machines.parse(_text(part, target, is_exported), machine)

@@ -12,6 +12,7 @@ from tirx_lowering.runtime import (
     packed,
     pool,
     python_entry,
+    transpose,
     workspace,
 )
 from tirx_lowering.runtime.words import Routine, RuntimeModule
@@ -26,9 +27,12 @@ _PARTS: dict[str, tuple[Routine, ...]] = {
         *(cuda_launch.launch, cuda_launch.allocate, cuda_launch.release),
     ),
     "python": (python_entry.call_from_python, python_entry.replay_outcome),
+    **transpose.PARTS,
 }
 SANITIZER = "sanitizer"
 """The part that runs for every access, and so repays LLVM's whole optimiser."""
+FOR_THE_TARGET = (SANITIZER, *transpose.PARTS)
+"""The parts that use the vectors of the CPU that a program is compiled for."""
 
 
 def routines_of(part: str) -> tuple[Routine, ...]:

@@ -7,6 +7,7 @@ import os
 import signal
 import traceback
 from dataclasses import dataclass
+from unittest import mock
 
 import tirx_mlir
 from cases import Arguments
@@ -15,6 +16,8 @@ from reference_evaluator import FAILED, TooLongError, evaluate
 from reference_numbers import InaccurateError, UndefinedError
 from reference_threads import run_threads
 from tirx_lowering.codegen import targets
+from tirx_lowering.optimiser.contractions import tile_contractions
+from tirx_lowering.optimiser.parallelism import parallelize
 
 REFERENCE_STEPS = 4000
 THREADS = 3
@@ -39,9 +42,14 @@ class Outcome:
     arguments: Arguments
 
 
-def _reparsed(case, **options):
+def _reparsed_and_eager(case):
+    """The optimiser's thresholds are lowered too, so that small programs use threads and blocks."""
     text = case.module.operation.get_asm(enable_debug_info=True)
-    return tirx_mlir.compile(tirx_mlir.parse(text), **options)
+    with (
+        mock.patch.dict(parallelize.__kwdefaults__, min_work=64),
+        mock.patch.dict(tile_contractions.__kwdefaults__, pack_kib=2),
+    ):
+        return tirx_mlir.compile(tirx_mlir.parse(text), _other_target())
 
 
 def _other_target():
@@ -53,7 +61,7 @@ def _other_target():
 WAYS = {
     "opt_level 0": lambda case: tirx_mlir.compile(case.module, opt_level=0),
     "opt_level 3": lambda case: tirx_mlir.compile(case.module, opt_level=3),
-    "printed, parsed, another CPU": lambda case: _reparsed(case, target=_other_target()),
+    "printed, parsed, another CPU": _reparsed_and_eager,
 }
 
 
@@ -103,7 +111,7 @@ def in_child(job, threads):
         sender.send(way)
 
     if (child := os.fork()) == 0:
-        os.environ["TIRX_NUM_THREADS"] = str(threads)
+        os.environ.update(TIRX_CACHE="0", TIRX_NUM_THREADS=str(threads))
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         try:
             sender.send(job(announce))

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from random_nests import Axis, Size
+from random_tensors import Axis, Size
 
 
 def combined(nest, total, term, how):
@@ -175,9 +175,27 @@ def convolution(nest, is_temporary):
     reduce_into(nest, arranged(channels, spatial), [*depth, *window], term, is_temporary, how)
 
 
+def triangle(nest, _is_temporary):
+    """The lower or upper half of a product, as in a Gram matrix or in causal attention."""
+    size = nest.size(max(nest.work ** (1 / 3), 40), least=12)
+    (depth,), shift = nest.sizes(1, [size, size]), nest.pick(0, 1, 1)
+    left = nest.operand([size, depth])
+    right, out = nest.pick(left, nest.input([size, depth])), nest.output([size, size])
+    with nest.loop(size) as i:
+        with nest.loop(size, **{nest.pick("begin", "end"): f"{i.index} + {shift}"}) as j:
+            total = nest.scalar(nest.constant(0))
+            with nest.loop(depth) as k:
+                term = f"{nest.read(left, [i, k])} * {nest.read(right, [j, k])}"
+                nest.put(f"{total} += {nest.with_feedback(term, out, [i, j])}")
+            nest.store(out, [i, j], nest.epilogue(total, [i, j]))
+            if nest.chance(0.25):
+                nest.store(out, [j, i], total)
+    nest.done(out)
+
+
 def guarded_convolution(nest, is_temporary):
     """A window whose padding is an `if` around the update."""
-    rows, columns = nest.space(2)
+    rows, columns = nest.space(2) if nest.chance(0.5) else (nest.size(20), nest.size(200, least=24))
     width = Size(str(taps := nest.pick(2, 3, 3, 5)), taps)
     source, weights, pad = (
         nest.operand([rows, columns]),

@@ -6,9 +6,10 @@ Every access is in bounds and reads written memory, and no signed integer overfl
 import contextlib
 import math
 import random
-from dataclasses import dataclass
+import textwrap
 
 from cases import case_source
+from random_tensors import Axis, Size, Tensor
 
 MARGIN = 2
 """How much longer a padded axis is than the loop over it."""
@@ -26,59 +27,14 @@ _STORED = {
     "uint8": ["uint8"],
     "uint32": ["uint8", "uint32"],
 }
+_HELPER = """@T.function(private=True)
+def {name}(x: T.{dtype}, limit: T.{dtype}) -> T.{dtype}:
+    if x > limit:
+        return limit
+    return x
+"""
 _FUNCTIONS = ("exp", "tanh", "sigmoid", "erf", "sin", "cos", "abs", "floor")
 _COMPUTED = ["float32"] * 20 + ["int32"] * 4 + ["float64"] * 2 + list(_STORED)
-
-
-@dataclass(frozen=True)
-class Size:
-    text: str
-    value: int
-
-    def plus(self, extra):
-        return Size(f"{self.text} + {extra}", self.value + extra) if extra else self
-
-
-@dataclass(frozen=True)
-class Axis:
-    """An index, as text, that runs from 0 to below a size."""
-
-    index: str
-    size: Size
-
-
-@dataclass(eq=False)
-class Tensor:
-    """Axis `n` of `sizes` is stored as axis `order.index(n)`, with `pad` more elements."""
-
-    name: str
-    dtype: str
-    sizes: list
-    order: list
-    pad: int = 0
-    shift: int = 0
-    is_argument: bool = True
-    is_written: bool = False
-    is_flat: bool = False
-
-    @property
-    def type(self):
-        extents = [self.sizes[axis].plus(self.pad).text for axis in self.order]
-        shape = " * ".join(f"({size})" for size in extents) if self.is_flat else ", ".join(extents)
-        return f'T.Tensor(({shape or 1},), "{self.dtype}")'
-
-    def at(self, indices, shifts=None):
-        shifted = [
-            f"{index} + {shift}" if shift else str(index)
-            for index, shift in zip(indices, shifts or [self.shift] * len(indices), strict=True)
-        ]
-        stored = [shifted[axis] for axis in self.order] or ["0"]
-        if not self.is_flat:
-            return f"{self.name}[{', '.join(stored)}]"
-        flat = stored[0]
-        for axis, index in zip(self.order[1:], stored[1:], strict=True):
-            flat = f"({flat}) * ({self.sizes[axis].plus(self.pad).text}) + ({index})"
-        return f"{self.name}[{flat}]"
 
 
 class Nest:
@@ -87,7 +43,7 @@ class Nest:
     def __init__(self, seed):
         self.seed, self.rng = seed, random.Random(seed)
         self.dtype = self.pick(*_COMPUTED)
-        self.work = self.pick(600, 600, 20_000, 200_000, 200_000, 1_500_000)
+        self.work = self.pick(600, 20_000, 20_000, 200_000, 200_000, 1_500_000, 1_500_000)
         self.symbolic = self.pick(0, 0, 0, 0.3, 1)
         self.index_dtype = self.pick("int32", "int32", "int64")
         self.hazard = self.pick(0, 0, 0, 0.05, 0.15, 0.3)
@@ -95,6 +51,8 @@ class Nest:
         self.noalias = self.chance(0.6)
         self.overlaps = not self.noalias and self.chance(0.5)
         self.last = None
+        self._hoists_scalars = not self.untidy and self.chance(0.25)
+        self._helpers, self._disorder = {}, self.pick(0, 0, 0.3, 0.5)
         self._head, self._lines, self._depth, self._count = [], [], 1, 0
         self._tensors, self._values, self._ranges = [], {}, {}
 
@@ -133,6 +91,8 @@ class Nest:
         fitting = [size for size in _SIZES if least <= size <= most] or [least]
         value = max(self.pick(*fitting), self.pick(*fitting))
         value = self.rng.randint(least, value) if self.chance(0.3) else value
+        if most >= 300 and self.chance(0.4):
+            value = self.rng.randint(257, min(int(most), self.pick(600, 1100, 5000)))
         if self.chance(self.symbolic):
             name = self.fresh("n")
             self._head.append(f'{name} = T.dynamic("{name}", "{self.index_dtype}")')
@@ -148,7 +108,8 @@ class Nest:
         """New sizes whose product with `besides` stays within the program's work."""
         room, made = self.work / math.prod(max(size.value, 1) for size in besides), []
         for left in range(count, 0, -1):
-            made.append(self.size(room ** (1 / left) * self.pick(1, 1, 2) if left > 1 else room))
+            share = room ** (1 / left) * self.pick(1, 1, 2, 0.4)
+            made.append(self.size(share if left > 1 else room))
             room /= made[-1].value
         return self.shuffled(made)
 
@@ -160,7 +121,7 @@ class Nest:
 
     def _tensor(self, stem, dtype, sizes, **traits):
         order = list(range(len(sizes)))
-        order = self.shuffled(order) if self.chance(0.35) else order
+        order = self.shuffled(order) if self.chance(self._disorder) else order
         tensor = Tensor(self.fresh(stem), dtype, list(sizes), order, **traits)
         tensor.is_flat = len(sizes) > 1 and self.chance(self.untidy / 2)
         if tensor.is_argument and self.chance(max(self.untidy, 3 * self.hazard)):
@@ -271,13 +232,22 @@ class Nest:
         self.put(f"{place} = {self.converted(value, self.dtype, tensor.dtype)}")
 
     def scalar(self, first, dtype=None):
-        name = self.fresh("s")
-        self.put(f"{name}: T.{dtype or self.dtype} = {first}")
+        name, dtype = self.fresh("s"), dtype or self.dtype
+        if self._hoists_scalars:
+            self._lines.insert(0, f'    {name} = T.alloc_local((1,), "{dtype}")')
+            name += "[0]"
+            self.put(f"{name} = {first}")
+        else:
+            self.put(f"{name}: T.{dtype} = {first}")
         return name
 
     def function_of(self, value):
         """A function that keeps ordinary numbers of an ordinary size."""
         constant = self.constant()
+        if self.chance(0.08):
+            name = f"clipped_{self.dtype}"
+            self._helpers[name] = _HELPER.format(name=name, dtype=self.dtype)
+            return f"Module.{name}({value}, {constant})"
         forms = [
             f"T.max({value}, {constant})",
             f"T.min({value}, {constant})",
@@ -352,7 +322,7 @@ class Nest:
         """Loops over several axes, at times in another order than theirs."""
         order, axes = list(range(len(sizes))), {}
         with contextlib.ExitStack() as nest:
-            for at in self.shuffled(order) if self.chance(0.25) else order:
+            for at in self.shuffled(order) if self.chance(self._disorder) else order:
                 axes[at] = nest.enter_context(self.loop(sizes[at], is_free=is_free))
             yield [axes[at] for at in order]
 
@@ -372,8 +342,11 @@ class Nest:
 
     def source(self):
         arguments = [tensor for tensor in self._tensors if tensor.is_argument]
-        lines = [*self._head, "", "", "@T.function", "def main("]
+        lines = [*self._helpers.values(), "@T.function", "def main("]
         lines += [f"    {tensor.name}: {tensor.type}," for tensor in arguments]
         lines += ["):", *['    T.func_attr({"tirx.noalias": True})'] * self.noalias, *self._lines]
         call = {"values": self._values, "ranges": self._ranges, "overlaps": self._overlapping()}
-        return case_source("\n".join(lines), seed=self.seed, **call)
+        module = "@I.ir_module\nclass Module:\n" + textwrap.indent("\n".join(lines), "    ")
+        return case_source(
+            "\n".join([*self._head, "", "", module]), "Module", seed=self.seed, **call
+        )

@@ -6,8 +6,17 @@ dependence, a stray index or overlapping arguments in a nest that otherwise look
 
 import contextlib
 
-from random_contractions import combined, contraction, convolution, guarded_convolution, reduction
-from random_nests import Axis, Nest, Size
+from random_contractions import (
+    combined,
+    contraction,
+    convolution,
+    guarded_convolution,
+    reduction,
+    triangle,
+)
+from random_layouts import attention, copy, dequantised, padded, pairs, table
+from random_nests import Nest
+from random_tensors import Axis, Size
 
 
 @contextlib.contextmanager
@@ -27,7 +36,7 @@ def arg_reduction(nest, _is_temporary):
         best, where = (tensor.at([axis.index for axis in axes]) for tensor in (values, places))
         start = nest.pick(nest.read(source, placed(Axis("0", size))), nest.constant())
         if is_local := nest.chance(0.7):
-            best, where = nest.scalar(start), nest.scalar(-1, places.dtype)
+            best, where = nest.scalar(start), nest.scalar(f"T.{places.dtype}(-1)", places.dtype)
         else:
             nest.put(f"{best} = {start}", f"{where} = T.{places.dtype}(-1)")
         with nest.loop(size) as along:
@@ -263,8 +272,9 @@ def indirection(nest, is_temporary):
 _STAGES = [
     *[contraction] * 6,
     *[convolution, reduction, elementwise] * 3,
-    *[normalisation] * 2,
-    *(arg_reduction, elimination, guarded_convolution, indirection, iteration, scan, stencil),
+    *[attention, copy, guarded_convolution, normalisation, padded, padded, triangle] * 2,
+    *(dequantised, pairs, table),
+    *(arg_reduction, elimination, indirection, iteration, scan, stencil),
 ]
 
 

@@ -190,6 +190,9 @@ def _masked_scattered(access: Access, start: ir.Value, offsets: ir.Value) -> lis
         offsets = emit.shuffle(offsets, offsets, [lane // each for lane in lanes])
         within = emit.constant_vector(offsets.type, [lane % each for lane in lanes])
         offsets = emit.arith("addi", offsets, within)
+    if access.stored is None and access.mask is not None:
+        # LLVM may give undefined offsets the result's register, which x86 refuses in a gather.
+        offsets = emit.select(access.mask, offsets, 0)
     place = [_memref_from(start, types.element(result), 1), emit.index(0), offsets, access.mask]
     if access.stored is None:
         return [emit.value("vector.gather", [*place, emit.zero(result)], result)]

@@ -14,6 +14,7 @@ from tirx_dialect import emit, types
 from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.dependence import Dependences
 from tirx_dialect.analysis.loops import constant_range, count_of
+from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import (
@@ -97,7 +98,7 @@ class _Inspector:
             return self._rows.isdisjoint(sources) and self._band.is_recomputable(value)
         # With no rows to share it, a value is only worth packing to bring its lanes together.
         if not is_defined_in(value, self.kernel.loop):
-            return isinstance(value, ir.OpResult) and self._band.is_recomputable(value)
+            return any(map(is_memory, sources)) and self._band.is_recomputable(value)
         if name_of(value.owner) == "tirx.load":
             touch = self._accesses.touch(value.owner)
             indices = list(value.owner.operands)[1:]

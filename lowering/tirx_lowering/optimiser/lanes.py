@@ -203,7 +203,7 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
         if (reason := _why_scalar(nests, loop, ops)) is not None:
             reasons[loop] = reason
         elif not is_loop_of_kind(loop, "parallel"):
-            marks = {
+            marks: emit.Attributes = {
                 "kind": "vectorized",
                 LANES: _lanes_for(nests, loop, ops, vector_bits),
                 PARTIAL_RESULTS: not nests.is_independent(loop),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tirx_dialect import emit
+from tirx_dialect import emit, symbols, types
 from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
@@ -16,8 +16,8 @@ from tirx_lowering.optimiser.kernels import even_block
 from tirx_lowering.optimiser.nests import Nests, likely_count, statements, variable_of
 from tirx_lowering.optimiser.remarks import label, remark
 from tirx_lowering.optimiser.tiles import Band, scratch, tiled
-from tirx_lowering.optimiser.transposer import Transposer
 from tirx_lowering.registry import register_pass
+from tirx_lowering.runtime import names
 
 _MIN_EXTENT = 8
 _TILE = 64
@@ -165,7 +165,7 @@ def _as_matrix(nests: Nests, band: Sequence[ir.OpView]) -> _Matrix | None:
     return None
 
 
-def _call(matrix: _Matrix, transposer: Transposer) -> None:
+def _call(matrix: _Matrix, table: symbols.Symbols) -> None:
     origin = Copier.of(matrix.loops[0])
     for loop in matrix.loops:
         origin.values[variable_of(loop)] = origin.value(loop.operands[0])
@@ -191,34 +191,34 @@ def _call(matrix: _Matrix, transposer: Transposer) -> None:
         begin, end = (emit.to_word(origin.value(bound)) for bound in run[0].operands[:2])
         return emit.arith("muli", emit.arith("subi", end, begin), each)
 
-    sides = []
+    words: list[int | ir.Value] = []
     pairs = (matrix.load, matrix.rows), (matrix.store, matrix.columns)
     for (touch, run), stride in zip(pairs, matrix.strides, strict=True):
-        start = pointer(touch)
+        start = emit.pointer_to_word(pointer(touch))
         if stride is None:
-            ends = [emit.pointer_to_word(end) for end in (pointer(touch, run[-1]), start)]
-            sides.append((start, emit.arith("subi", *ends)))
+            words += [
+                start,
+                emit.arith("subi", emit.pointer_to_word(pointer(touch, run[-1])), start),
+            ]
         else:
-            sides.append((start, stride * touch.bits // 8))
-    transposer.call(
-        matrix.load.bits, sides[0], sides[1], extent(matrix.rows), extent(matrix.columns)
-    )
+            words += [start, stride * touch.bits // 8]
+    arguments = [emit.to_word(n) for n in (*words, extent(matrix.rows), extent(matrix.columns))]
+    table.call_extern(f"{names.TRANSPOSE}{matrix.load.bits}", arguments, [types.integer(64)])
 
 
 @register_pass("tirx-transpose-copies", opt_level=2)
-def transpose_copies(module: ir.OpView, *, vector_bits: int = 256) -> None:
-    """Replace two inner loops that only copy a matrix crosswise by a call that uses shuffles.
+def transpose_copies(module: ir.OpView) -> None:
+    """Replace two inner loops that only copy a matrix crosswise by a call to the runtime.
 
-    Loops that step through both tensors as one would count as one. Copies with the same element
-    size and strides share a function.
+    Loops that step through both tensors as one would count as one.
     """
     nests = Nests(module)
     bands = (nests.band_ending(chain) for chain in nests.chains() if _has_far_load(nests, chain))
     matrices = [matrix for band in bands if len(band) > 1 and (matrix := _as_matrix(nests, band))]
-    transposer = Transposer(module, vector_bits)
+    table = symbols.Symbols(module)
     for matrix in matrices:
         remark(matrix.loops[-1], "is transposed in registers")
         with ir.InsertionPoint(matrix.loops[0]), matrix.store.op.location:
-            _call(matrix, transposer)
+            _call(matrix, table)
         matrix.loops[0].erase()
     preserve(not matrices)

@@ -6,23 +6,21 @@ from typing import TYPE_CHECKING
 from tirx_dialect.errors import CompileError
 from tirx_mlir import passes
 from tirx_mlir.analysis import check_pure, check_well_formed, is_pure, is_well_formed
+from tirx_mlir.compiler import compile
+from tirx_mlir.library import Library
 from tirx_mlir.passes import PassContext, register_pass, run_passes
 from tirx_mlir.relax import compile_relax
 from tirx_mlir.sources import from_tvm, load, parse
 
 if TYPE_CHECKING:
-    from tirx_mlir.compiler import compile
     from tirx_mlir.exporter import to_tvm
-    from tirx_mlir.library import Library
 else:
 
     def __getattr__(name):
-        # These are slow to import, and tirx-opt should not wait for them.
-        modules = {"compile": "compiler", "Library": "library", "to_tvm": "exporter"}
-        if (module := modules.get(name)) is None:
+        # Few programs need the exporter, which is slow to import.
+        if name != "to_tvm":
             raise AttributeError(f"module 'tirx_mlir' has no attribute '{name}'")
-        globals()[name] = getattr(importlib.import_module(f"tirx_mlir.{module}"), name)
-        return globals()[name]
+        return importlib.import_module("tirx_mlir.exporter").to_tvm
 
 
 __all__ = [

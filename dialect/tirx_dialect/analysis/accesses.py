@@ -56,6 +56,15 @@ class Touch:
     def is_same_element(self, other: "Touch") -> bool:
         return bool(self.tensor == other.tensor) and self.forms == other.forms
 
+    def is_other_element(self, other: "Touch") -> bool:
+        """Whether two accesses of one tensor are a constant distance apart that is not zero."""
+        theirs = other.subscripts if self.tensor == other.tensor else {}
+        return any(
+            form.terms == theirs[key].terms and form.constant != theirs[key].constant
+            for key, form in self.subscripts.items()
+            if key in theirs
+        )
+
     @functools.cached_property
     def subscripts(self) -> dict[object, Affine]:
         """Forms that must be equal, key by key, for two accesses of one tensor to meet."""

@@ -11,11 +11,13 @@ from tirx_dialect import types
 from tirx_dialect.analysis.accesses import AccessAnalysis, Touch
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.analysis.loops import constant_bounds, count_of
-from tirx_dialect.analysis.memory import is_memory, may_alias, root_of
+from tirx_dialect.analysis.memory import is_exclusive, is_memory, may_alias, root_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, body_of, is_defined_in, name_of, producer
 
 MAX_COMPARED_PAIRS = 20_000
+_MAX_CONFLICT_PAIRS = 2500
+"""Lower, since several passes ask about each loop of a nest."""
 
 Distances = tuple[float, float]
 """The least and the greatest number of iterations, which may be infinite. Empty if out of order."""
@@ -48,6 +50,15 @@ class _Subscript:
         if self.per_step < 0:
             least, greatest = -greatest, -least
         return -(-least // abs(self.per_step)), greatest // abs(self.per_step)
+
+    def only_iteration(self, other: "_Subscript") -> Affine | None:
+        """The one value of the variable at which this index equals another that stays put."""
+        is_plain = self.inner_span == other.inner_span == (0, 0)
+        return (
+            other.fixed - self.fixed
+            if is_plain and (self.per_step, other.per_step) == (1, 0)
+            else None
+        )
 
     def skips(self, other: "_Subscript", distance: int) -> bool:
         """Whether the steps of inner loops pass over the gap between two iterations."""
@@ -139,27 +150,31 @@ class Dependences:
         if first.tensor != second.tensor:
             return _ANY if may_alias(first.root, second.root) else _NONE
         least, greatest = _ANY
-        if twin is None and self._indexes_both(first, second):
-            return 0, 0
-        for mine, theirs in self._paired(first, second, twin):
+        pairs = list(self._paired(first, second, twin))
+        for mine, theirs in pairs:
             low, high = mine.distances(theirs)
             least, greatest = max(least, low), min(greatest, high)
+        # As `a[i, j]` and `a[j, i]` do, two accesses may each fix the other's iteration.
+        mine_at = next(filter(None, (a.only_iteration(b) for a, b in pairs)), None)
+        theirs_at = mine_at and next(filter(None, (b.only_iteration(a) for a, b in pairs)), None)
+        if mine_at and theirs_at and self._step == 1 and not (gap := theirs_at - mine_at).terms:
+            return max(least, gap.constant), min(greatest, gap.constant)
         return least, greatest
 
-    def _indexes_both(self, first: Touch, second: Touch) -> bool:
-        """The usual case, told quickly: one index of both accesses is the variable itself."""
+    def _is_own(self, touches: Sequence[Touch]) -> bool:
+        """The usual case, told quickly: one index of all of a tensor's accesses is the variable."""
         own = Affine({self.variable: 1})
-        is_own = any(
-            form == own == second.subscripts[key] for key, form in first.subscripts.items()
+        keys = [key for key, form in touches[0].subscripts.items() if form == own]
+        return not self._moves(touches[0].tensor) and any(
+            all(touch.subscripts[key] == own for touch in touches) for key in keys
         )
-        return is_own and not self._moves(first.tensor)
 
     def conflicts(
         self, earlier: Sequence[Touch], later: Sequence[Touch], twin: "Dependences | None" = None
     ) -> Iterator[tuple[Touch, Touch, Distances]]:
         """The pairs, one of them a store, that may touch one element."""
-        if len(earlier) * len(later) > 2 * MAX_COMPARED_PAIRS:
-            yield earlier[0], later[0], _ANY
+        if len(earlier) * len(later) > _MAX_CONFLICT_PAIRS:
+            yield from ((touch, later[0], _ANY) for touch in earlier)
             return
         most = self.count - 1
         for first, second in itertools.product(earlier, later):
@@ -175,6 +190,11 @@ class Dependences:
 
     def carried(self, touches: Sequence[Touch]) -> Iterator[Touch]:
         """The stores among some accesses whose elements another iteration may touch through one."""
+        by_tensor = _by_tensor(touches)
+        if len({touch.root for touch in touches}) == len(by_tensor) and all(
+            is_exclusive(held[0].root) for held in by_tensor.values()
+        ):
+            touches = [t for held in by_tensor.values() if not self._is_own(held) for t in held]
         stores = [touch for touch in touches if touch.writes]
         return (store for store, _, span in self.conflicts(stores, touches) if span != (0, 0))
 
@@ -198,9 +218,7 @@ class Dependences:
         they all run for one lane before the next.
         """
         in_order = in_order or {}
-        by_tensor: dict[ir.Value, list[Touch]] = defaultdict(list)
-        for touch in self.shared:
-            by_tensor[touch.tensor].append(touch)
+        by_tensor = _by_tensor(self.shared)
         written = {t: touches for t, touches in by_tensor.items() if any(a.writes for a in touches)}
         if sum(len(touches) ** 2 for touches in written.values()) > 2 * MAX_COMPARED_PAIRS:
             return None
@@ -277,6 +295,13 @@ class Dependences:
                 fixed[term] = coefficient
         span = self.accesses.span(Affine(inner))
         return _Subscript(per_step, Affine(fixed, form.constant), span, math.gcd(*inner.values()))
+
+
+def _by_tensor(touches: Sequence[Touch]) -> dict[ir.Value, list[Touch]]:
+    grouped: dict[ir.Value, list[Touch]] = defaultdict(list)
+    for touch in touches:
+        grouped[touch.tensor].append(touch)
+    return grouped
 
 
 def _is_counter(source: ir.Value) -> bool:

@@ -22,7 +22,7 @@ CACHE_LINE = 64
 SCRATCH = "tirx.scratch"
 """On an allocation that the optimiser made or moved, which loops may share between iterations."""
 ZEROED = "tirx.zeroed"
-"""On an allocation that starts out as zeros."""
+"""On scratch that must start out as zeros once. Later iterations find what earlier ones left."""
 
 
 def static_bytes(type_: ir.Type) -> int | None:
@@ -77,11 +77,11 @@ def _hoist(alloc: ir.OpView) -> None:
         alloc.move_before(outer)
 
 
-def _clear(alloc: ir.OpView) -> None:
-    with ir.InsertionPoint.after(alloc), alloc.location:
-        pointer = emit.value("tirx.data_pointer", [alloc.result], types.pointer())
-        operands = [pointer, emit.constant(types.integer(8), 0), byte_count(alloc)]
-        emit.op("llvm.intr.memset", operands, (), {"isVolatile": ir.BoolAttr.get(False)})
+def clear(scratch: ir.Value, count: ir.Value) -> None:
+    """Set the first bytes of a scratch tensor to zero."""
+    pointer = emit.value("tirx.data_pointer", [scratch], types.pointer())
+    operands = [pointer, emit.constant(types.integer(8), 0), count]
+    emit.op("llvm.intr.memset", operands, (), {"isVolatile": ir.BoolAttr.get(False), SCRATCH: True})
 
 
 @register_pass("tirx-lower-allocations")
@@ -102,10 +102,11 @@ def lower_allocations(
             is_scratch = SCRATCH in alloc.attributes
             limit = room[is_scratch] if is_scratch else min(room[is_scratch], stack_tensor_bytes)
             fits = size is not None and max(size, alignment_of(alloc)) <= limit
-            if ZEROED in alloc.attributes:
-                _clear(alloc)
-            if is_scratch and not fits:
+            if ZEROED in alloc.attributes or (is_scratch and not fits):
                 _hoist(alloc)
+            if ZEROED in alloc.attributes:
+                with ir.InsertionPoint.after(alloc), alloc.location:
+                    clear(alloc.result, byte_count(alloc))
             with ir.InsertionPoint(alloc), alloc.location:
                 if fits:
                     room[is_scratch] -= size or 0

@@ -42,6 +42,6 @@ def shape_loops(
         *linearize_indices(optimise),
         f"tirx-interleave-reductions{{vector-bits={vector_bits}}}",
         f"tirx-vectorize-threads{{only-warps={not optimise}}}",
-        "tirx-stage-functions",
+        f"tirx-stage-functions{{vector-bits={vector_bits}}}",
         f"tirx-vectorize{{vector-bits={vector_bits}}}",
     ]

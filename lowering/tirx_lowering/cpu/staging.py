@@ -11,6 +11,7 @@ from tirx_dialect.ops.access import STORES, Access
 from tirx_dialect.traversal import attributes_of, body_of, find, name_of
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
+from tirx_lowering.cpu.vectorize import LANES
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
@@ -35,7 +36,9 @@ def _independent_ops(loop: ir.OpView) -> list[ir.OpView]:
     return found
 
 
-def _stage(loop: ir.OpView, independent: list[ir.OpView], functions: list[ir.OpView]) -> None:
+def _stage(
+    loop: ir.OpView, independent: list[ir.OpView], functions: list[ir.OpView], lanes: int
+) -> None:
     begin, end, step = loop.operands
     variable, serial = body_of(loop).arguments[0], {"kind": "serial"}
     strips = {
@@ -50,7 +53,7 @@ def _stage(loop: ir.OpView, independent: list[ir.OpView], functions: list[ir.OpV
 
         length = emit.arith("minui", emit.arith("subi", end, first), _STRIP)
         last = emit.arith("addi", first, length, nsw=True)
-        with emit.loop([first, last, step], serial) as position:
+        with emit.loop([first, last, step], {"kind": "vectorized", LANES: lanes}) as position:
             copies = {variable: position}
             for op in independent:
                 operands = [copies.get(operand, operand) for operand in op.operands]
@@ -66,10 +69,10 @@ def _stage(loop: ir.OpView, independent: list[ir.OpView], functions: list[ir.OpV
 
 
 @register_pass("tirx-stage-functions", opt_level=2, nestable=True)
-def stage_functions(module: ir.OpView) -> None:
+def stage_functions(module: ir.OpView, *, vector_bits: int = 256) -> None:
     """Run a long float reduction in strips, computing each strip's math functions before it.
 
-    LLVM can vectorise the loop that only computes them. The reduction keeps its order.
+    The loop that only computes them is vectorized. The reduction keeps its order.
     """
     for loop in find(module, "tirx.for") if find(module, *_FUNCTIONS) else []:
         if SETTLED in loop.attributes:
@@ -85,4 +88,5 @@ def stage_functions(module: ir.OpView) -> None:
         ]
         if functions and running_stores(loop):
             with ir.InsertionPoint(loop), loop.location:
-                _stage(loop, independent, functions)
+                widest = max(32, *(op.result.type.width for op in functions))
+                _stage(loop, independent, functions, max(2, vector_bits // widest))

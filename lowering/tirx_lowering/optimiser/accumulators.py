@@ -17,6 +17,8 @@ from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 
+_MAX_ROUNDS = 8
+
 
 def _new_cell(model: Touch) -> Access:
     type_ = types.memref(model.tensor.type.element_type, [1])
@@ -55,7 +57,7 @@ def _guard(nests: Nests, loop: ir.OpView) -> None:
     for outer in ancestors(loop):
         if outer not in nests or statements(outer) != [outermost]:
             break
-        if any(map(nests.of(outer).varies, loop.operands)):
+        if not all(nests.can_precede(bound, outer) for bound in loop.operands):
             break
         outermost = outer
     with ir.InsertionPoint(outermost):
@@ -77,7 +79,11 @@ def _keep_in_cell(touches: Sequence[Touch], block: ir.Block) -> None:
 
 
 def _meeting(touches: Sequence[Touch], model: Touch) -> list[Touch]:
-    return [touch for touch in touches if may_alias(touch.root, model.root)]
+    return [
+        touch
+        for touch in touches
+        if may_alias(touch.root, model.root) and not touch.is_other_element(model)
+    ]
 
 
 def _promote(nests: Nests, loop: ir.OpView) -> bool:
@@ -86,10 +92,8 @@ def _promote(nests: Nests, loop: ir.OpView) -> bool:
         if not store.writes or is_cell(store.tensor) or is_defined_in(store.tensor, loop):
             continue
         touches = _meeting(dependences.touches, store)
-        terms = (term for form in store.forms for term in form.terms)
-        if not all(map(store.is_same_element, touches)) or any(map(dependences.varies, terms)):
-            continue
-        if not all(map(dependences.is_recomputable, Access.of(touches[0].op).indices)):
+        indices = (index for touch in touches for index in Access.of(touch.op).indices)
+        if not all(map(store.is_same_element, touches)) or any(map(dependences.varies, indices)):
             continue
         if (parent := loop.parent.opview) in nests:
             # Taking in what initialises and finishes the element leaves one store of it.
@@ -123,7 +127,7 @@ def _carry(nests: Nests, loop: ir.OpView) -> bool:
     """A load of what the previous iteration stored reads a variable instead."""
     dependences, body = nests.of(loop), body_of(loop)
     for store in dependences.shared:
-        touches = _meeting(dependences.touches, store) if store.writes else []
+        touches = [t for t in dependences.touches if store.writes and may_alias(t.root, store.root)]
         if len(touches) != 2 or (load := touches[0]).writes or load.tensor != store.tensor:
             continue
         steps = [form.terms.get(dependences.variable, 0) for form in store.forms]
@@ -192,8 +196,9 @@ def promote_accumulators(root: ir.OpView) -> None:
     nests = Nests(root)
     preserve()
     # An edit outdates what is known of its nest, so each round makes one in each nest.
-    while changed := _promote_once(nests):
-        preserve(False)
-        if not any(_has_more(nest) for nest in changed):
+    for _ in range(_MAX_ROUNDS):
+        if changed := _promote_once(nests):
+            preserve(False)
+        if not any(map(_has_more, changed)):
             return
         nests = Nests(root, is_edited=True)

@@ -8,7 +8,14 @@ from dataclasses import dataclass, field
 from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import attributes_of, body_of, bottom_up, descendants, name_of
+from tirx_dialect.traversal import (
+    attributes_of,
+    body_of,
+    bottom_up,
+    descendants,
+    is_defined_in,
+    name_of,
+)
 
 Relocation = Callable[[list[ir.Value]], tuple[ir.Value, list[ir.Value]]]
 """From the indices into a tensor, another tensor and the indices into that."""
@@ -32,6 +39,18 @@ def free_values(op: ir.OpView) -> list[ir.Value]:
     own = values_in(op)
     used = (operand for user in [op, *descendants(op)] for operand in user.operands)
     return [value for value in dict.fromkeys(used) if value not in own]
+
+
+def computation_of(value: ir.Value, nest: ir.OpView) -> Iterator[ir.OpView]:
+    """The ops of a nest that go into a value."""
+    pending, seen = [value], {value}
+    while pending:
+        current = pending.pop()
+        if isinstance(current, ir.OpResult) and is_defined_in(current, nest):
+            yield current.owner
+            fresh = [needed for needed in free_values(current.owner) if needed not in seen]
+            seen.update(fresh)
+            pending += fresh
 
 
 @dataclass

@@ -1,13 +1,14 @@
 """Taking out of a loop the conditions that only its first or last iterations need."""
 
 import functools
+from collections.abc import Iterator
 
-from tirx_dialect import emit
+from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.analysis.loops import constant_range, length
-from tirx_dialect.analysis.memory import is_memory
+from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import ancestors, descendants, find, producer
+from tirx_dialect.traversal import ancestors, descendants, find, name_of, producer
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.optimiser.copier import Copier
@@ -19,7 +20,9 @@ from tirx_lowering.registry import register_pass
 _EQUAL = emit.INTEGER_PREDICATES.index("eq")
 _AS_AT_LEAST_ZERO = {"sge": (1, 0), "sgt": (1, -1), "sle": (-1, 0), "slt": (-1, -1)}
 """`a < b` is `(a - b) * -1 - 1 >= 0`."""
-_MIN_INTERIOR, _MIN_INTERIOR_SHARE = 96, 0.95
+_MIN_INTERIOR_SHARE = 0.9
+_MIN_GUARDED_COUNT, _MIN_CLAMPED_COUNT = 96, 16
+"""A guard only costs a mask, but a clamped index would keep the loop scalar."""
 _MAX_PEELED_OPS = 120
 
 
@@ -42,15 +45,18 @@ def _is_first_iteration(nests: Nests, condition: ir.Value, loop: ir.OpView) -> b
 
 
 def _hoist_init(nests: Nests, loop: ir.OpView) -> bool:
-    branch = next((op for op in statements(loop) if not len(op.results)), None)
-    if branch is None or branch.operation.name != "scf.if" or len(branch.regions[1].blocks):
+    branch = next((op for op in statements(loop) if name_of(op) != "tirx.alloc"), None)
+    if branch is None or name_of(branch) != "scf.if" or len(branch.regions[1].blocks):
         return False
     tests = _conjuncts(branch.operands[0])
     others = [test for test in tests if not _is_first_iteration(nests, test, loop)]
-    sources = [source for test in others for source in nests.accesses.sources(test)]
-    if len(others) == len(tests) or any(is_memory(s) or nests.of(loop).changes(s) for s in sources):
+    if len(others) == len(tests) or not all(nests.can_precede(test, loop) for test in others):
         return False
-    if any(nests.of(loop).is_private(touch) for touch in nests.accesses.touches(branch)):
+    touches, moved = nests.of(loop).touches, nests.accesses.touches(branch)
+    passed = touches[: touches.index(moved[0])] if moved else []
+    if any(map(nests.of(loop).is_private, moved)) or any(
+        store.writes and may_alias(store.root, load.root) for store in moved for load in passed
+    ):
         return False
     remark(loop, "has what only its first iteration does moved before it")
     with ir.InsertionPoint(loop), branch.location:
@@ -83,17 +89,10 @@ def hoist_inits(root: ir.OpView) -> None:
                 nests.forget()
 
 
-def _holding_range(nests: Nests, condition: ir.Value, loop: ir.OpView) -> range | None:
-    """The values of a loop's variable for which a signed comparison is sure to hold."""
-    if (test := producer(condition, "arith.cmpi")) is None or not (values := constant_range(loop)):
-        return None
-    relation = emit.INTEGER_PREDICATES[test.attributes["predicate"].value]
-    if relation not in _AS_AT_LEAST_ZERO:
-        return None
-    sign, slack = _AS_AT_LEAST_ZERO[relation]
-    left, right = (nests.accesses.affine.of(side) for side in test.operands)
-    form, variable = (left - right) * sign + Affine({}, slack), variable_of(loop)
-    if not (slope := form.terms.get(variable, 0)):
+def _where_not_negative(nests: Nests, form: Affine, loop: ir.OpView) -> range | None:
+    """The values of a loop's variable for which a form that it moves is sure to be zero or more."""
+    values, variable = constant_range(loop), variable_of(loop)
+    if not values or not (slope := form.terms.get(variable, 0)):
         return None
     least = nests.accesses.span(form - Affine({variable: slope}))[0]
     if slope > 0:
@@ -101,21 +100,43 @@ def _holding_range(nests: Nests, condition: ir.Value, loop: ir.OpView) -> range 
     return range(values.start, min(values.stop, least // -slope + 1))
 
 
-def _interior(nests: Nests, loop: ir.OpView) -> tuple[range, list[ir.Value]] | None:
-    """Where the guards hold that fail only near a loop's ends, and which guards those are."""
-    if not (values := constant_range(loop)) or len(descendants(loop)) > _MAX_PEELED_OPS:
+def _edge_cases(nests: Nests, loop: ir.OpView) -> Iterator[tuple[Affine, ir.OpView, int | None]]:
+    """A form, a comparison or a clamp, and for a clamp the position of an operand.
+
+    Where the form is not negative, the comparison holds, or the clamp gives that operand.
+    """
+    form_of = nests.accesses.affine.of
+    for op in find(loop, "arith.cmpi", "arith.minsi", "arith.maxsi"):
+        if not types.is_integer(op.operands[0].type):
+            continue
+        gap = form_of(op.operands[0]) - form_of(op.operands[1])
+        if name_of(op) != "arith.cmpi":
+            gap *= 1 if name_of(op) == "arith.maxsi" else -1
+            yield from ((gap, op, 0), (gap * -1, op, 1))
+        elif rule := _AS_AT_LEAST_ZERO.get(
+            emit.INTEGER_PREDICATES[op.attributes["predicate"].value]
+        ):
+            yield gap * rule[0] + Affine({}, rule[1]), op, None
+
+
+Decided = list[tuple[ir.OpView, int | None]]
+
+
+def _interior(nests: Nests, loop: ir.OpView, min_count: int) -> tuple[range, Decided] | None:
+    """A range that leaves out a loop's ends, and the guards and clamps that do nothing in it."""
+    values = constant_range(loop)
+    if not values or length(values) < min_count or len(descendants(loop)) > _MAX_PEELED_OPS:
         return None
-    interior, guards = values, list[ir.Value]()
-    for choice in find(loop, "scf.if"):
-        for condition in _conjuncts(choice.operands[0]):
-            if holds := _holding_range(nests, condition, loop):
-                narrower = range(max(interior.start, holds.start), min(interior.stop, holds.stop))
-                if length(narrower) >= max(_MIN_INTERIOR, length(values) * _MIN_INTERIOR_SHARE):
-                    interior, guards = narrower, [*guards, condition]
-    return (interior, guards) if guards else None
+    interior, decided = values, Decided()
+    for form, op, position in _edge_cases(nests, loop):
+        if holds := _where_not_negative(nests, form, loop):
+            narrower = range(max(interior.start, holds.start), min(interior.stop, holds.stop))
+            if length(narrower) >= length(values) * _MIN_INTERIOR_SHARE:
+                interior, decided = narrower, [*decided, (op, position)]
+    return (interior, decided) if decided else None
 
 
-def _peel(loop: ir.OpView, interior: range, guards: list[ir.Value]) -> None:
+def _peel(loop: ir.OpView, interior: range, decided: Decided) -> None:
     remark(loop, f"runs from {interior.start} to {interior.stop} with no test for the edges")
     values, type_ = constant_range(loop) or interior, loop.operands[0].type
 
@@ -135,26 +156,33 @@ def _peel(loop: ir.OpView, interior: range, guards: list[ir.Value]) -> None:
     bound_by(loop, interior)
     with ir.InsertionPoint(loop), loop.location:
         truth = emit.boolean(True)
-    for guard in dict.fromkeys(guards):
-        guard.replace_all_uses_with(truth)
+    for op, position in decided:
+        op.result.replace_all_uses_with(truth if position is None else op.operands[position])
 
 
 @register_pass("tirx-peel-guards", opt_level=2, nestable=True)
 def peel_guards(root: ir.OpView) -> None:
     """Split off the first and last few iterations of a loop that would become vector lanes.
 
-    Those keep the comparisons that guard against padding. The interior loses them, and so needs no
-    masks. The bounds must be constants.
+    Those keep the comparisons that guard against padding, and the clamps of indices. The interior
+    loses them, and so needs no masks and no gathers. The bounds must be constants.
     """
-    if not find(root, "scf.if"):
-        preserve()
-        return
     nests, planned, taken = Nests(root), [], set[ir.OpView]()
     for loop in nests.loops:
-        if loop not in taken and find(loop, "scf.if") and is_vectorizable(nests, loop):
+        if loop in taken or not find(loop, "scf.if", "arith.minsi", "arith.maxsi"):
+            continue
+        if is_vectorizable(nests, loop):
             taken.update(ancestors(loop))
-            if found := _interior(nests, loop):
-                planned.append((loop, *found))
+            found = _interior(nests, loop, _MIN_GUARDED_COUNT)
+        elif nests.is_independent(loop) and not any(
+            nests.is_independent(op) for op in find(loop, "tirx.for")
+        ):
+            found = _interior(nests, loop, _MIN_CLAMPED_COUNT)
+        else:
+            continue
+        if found:
+            planned.append((loop, *found))
+            taken.update(ancestors(loop))
     for plan in planned:
         _peel(*plan)
     preserve(not planned)

@@ -1,6 +1,7 @@
 """Running a triangular contraction over its whole rectangle, so that it can be tiled."""
 
 from tirx_dialect import emit
+from tirx_dialect.analysis.loops import constant_range
 from tirx_dialect.analysis.ranges import Interval
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import descendants, find
@@ -22,7 +23,11 @@ def _hull(nests: Nests, loop: ir.OpView) -> Interval | None:
         return None
     accesses, (low, high) = nests.accesses, nests.accesses.ranges.of_counter(loop)
     length = accesses.affine.of(loop.operands[1]) - accesses.affine.of(loop.operands[0])
-    if set(length.terms) != {variable_of(rows)} or high - low < _MIN_COUNT:
+    if (
+        set(length.terms) != {variable_of(rows)}
+        or not constant_range(rows)
+        or high - low < _MIN_COUNT
+    ):
         return None
     if sum(accesses.span(length)) < high - low or not (reductions := reductions_in(nests, loop)):
         return None

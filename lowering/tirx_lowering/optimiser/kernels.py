@@ -4,6 +4,7 @@ What differs from lane to lane is first packed into buffers whose last index is 
 padded, so the reduction itself has no masks and no remainder loops.
 """
 
+import contextlib
 import functools
 import itertools
 import math
@@ -23,15 +24,24 @@ from tirx_dialect.traversal import (
     descendants,
     is_defined_in,
     name_of,
+    producer,
 )
 from tirx_lowering.core.loops import SETTLED, WHOLE_STEPS
 from tirx_lowering.core.math_functions import calls_library
 from tirx_lowering.cpu.vectorize import LANES
 from tirx_lowering.cpu.widening import is_lanewise, may_trap
 from tirx_lowering.gpu.cells import from_storage, storage_type, to_storage
-from tirx_lowering.optimiser.copier import Copier, free_values
+from tirx_lowering.optimiser.copier import Copier, computation_of
 from tirx_lowering.optimiser.nests import Nests, as_type, counting, is_cell, is_value, variable_of
-from tirx_lowering.optimiser.tiles import Band, Strip, Tile, from_begin, scratch
+from tirx_lowering.optimiser.tiles import (
+    Band,
+    Strip,
+    Tile,
+    clear_rows,
+    from_begin,
+    padded_scratch,
+    scratch,
+)
 
 _MAX_PACK_BYTES = 4 << 20
 _MAX_OPS = 300
@@ -94,6 +104,10 @@ class _Inspector:
         sources = self._accesses.sources(value)
         if isinstance(value.type, ir.MemRefType) or not self._has_lanes(value):
             return False
+        if (widening := producer(value, "arith.extsi", "arith.extui")) and self._is_narrow(
+            widening
+        ):
+            return False
         if self._rows:
             return self._rows.isdisjoint(sources) and self._band.is_recomputable(value)
         # With no rows to share it, a value is only worth packing to bring its lanes together.
@@ -106,6 +120,11 @@ class _Inspector:
         has_load = name_of(value.owner) == "scf.if" and self._accesses.touches(value.owner)
         return bool(has_load) and self._band.is_recomputable(value)
 
+    def _is_narrow(self, widening: ir.OpView) -> bool:
+        """Whether the reduction widens a loaded integer. Seeing that, LLVM multiplies faster."""
+        source = widening.operands[0]
+        return is_defined_in(source, self.kernel.loop) and producer(source, "tirx.load") is not None
+
     def inspect(self, block: ir.Block, guards: Sequence[ir.Value]) -> None:
         for op in block.operations:
             name = name_of(op)
@@ -113,8 +132,14 @@ class _Inspector:
                 self.kernel.omitted.append(op)
                 continue
             for operand in op.operands:
-                if operand not in self.kernel.packed and self._is_packed(operand):
+                if self._is_packed(operand):
                     self._pack(operand)
+                elif self._rows and not is_defined_in(operand, self.kernel.loop):
+                    # It would be computed again here, where the lanes' variables have no value.
+                    self._require(
+                        self._lanes.isdisjoint(self._accesses.sources(operand))
+                        or not self._band.is_recomputable(operand)
+                    )
             if name == "tirx.for":
                 self._require(not guards and op in self._nests and bool(constant_range(op)))
                 self._loops.insert(0, op)
@@ -128,6 +153,7 @@ class _Inspector:
             elif name == "tirx.alloc":
                 self._require(is_cell(op.result))
             elif len(op.results):
+                self._require(not (may_trap(op) and any(map(self._has_lanes, guards))))
                 self._inspect_value(op, name)
 
     @staticmethod
@@ -140,7 +166,7 @@ class _Inspector:
             self._require(is_lanewise(name) and not may_trap(op) and not calls_library(op))
             if isinstance(type_ := op.results[0].type, ir.FloatType):
                 self.kernel.bits = max(self.kernel.bits, type_.width)
-            self.kernel.vector_ops += 1
+            self.kernel.vector_ops += name not in ("arith.extsi", "arith.extui")
         elif not self._rows.isdisjoint(self._accesses.sources(op.results[0])):
             self.kernel.row_ops += name not in ("arith.index_cast", "arith.addi", "arith.muli")
 
@@ -188,8 +214,10 @@ class _Inspector:
 
     def _pack(self, value: ir.Value) -> None:
         kernel = self.kernel
+        if value in kernel.packed:
+            return
         self._require(isinstance(value.type, ir.IntegerType | ir.IndexType | ir.FloatType))
-        for op in self._slice(value):
+        for op in computation_of(value, self._band.loop):
             touches = self._accesses.touches(op)
             kernel.packed_loads += touches
             self._require(not any(map(self._inner.is_private, touches)))
@@ -201,17 +229,6 @@ class _Inspector:
                 )
         kernel.packed[value] = self._loops_behind([value])
         kernel.bits = max(kernel.bits, min(32, types.bit_width(value.type)))
-
-    def _slice(self, value: ir.Value) -> Iterator[ir.OpView]:
-        """The ops of the band that compute a value."""
-        pending, seen = [value], {value}
-        while pending:
-            current = pending.pop()
-            if isinstance(current, ir.OpResult) and is_defined_in(current, self._band.loop):
-                yield current.owner
-                fresh = [v for v in free_values(current.owner) if v not in seen]
-                seen.update(fresh)
-                pending += fresh
 
 
 def inspect_kernel(
@@ -246,53 +263,50 @@ class _Emitter:
         self._buffers: dict[ir.Value | ir.OpView, ir.Value] = {}
         self._positions: dict[ir.OpView, ir.Value] = {}
 
-    def _buffer(self, scalar: ir.Type, loops: Sequence[ir.OpView], zeroed: bool) -> ir.Value:
-        sizes = [
-            self._steps.band.padded if loop == self._kernel.loop else int(count_of(loop))
-            for loop in loops
-        ]
-        return scratch(storage_type(scalar), [*sizes, self._lanes.band.padded], zeroed)
+    def _sizes(self, loops: Sequence[ir.OpView]) -> list[int]:
+        outermost, block = self._kernel.loop, self._steps.band.padded
+        counts = [block if loop == outermost else int(count_of(loop)) for loop in loops]
+        return [*counts, self._lanes.band.padded]
 
+    @contextlib.contextmanager
     def _over_buffer(self, loops: Sequence[ir.OpView]) -> Iterator[tuple[Copier, list[ir.Value]]]:
-        """Yields once, inside loops over the elements of a buffer that stand for real lanes."""
+        """Open loops over the elements of a buffer that stand for real lanes."""
+        copier, place = self._copier, []
+        with contextlib.ExitStack() as opened:
+            if self._kernel.loop in loops:
+                copier, step = opened.enter_context(self._steps.points(copier))
+                loops, place = loops[1:], [step]
+            copier = opened.enter_context(copier.loops(loops, {"kind": "serial"}))
+            place += [from_begin(copier.values[variable_of(loop)], loop) for loop in loops]
+            copier, lane = opened.enter_context(self._lanes.points(copier))
+            if len(self._tile.strips) == 1:
+                self._tile.place(copier, [lane])
+            yield copier, [*place, lane]
 
-        def inner(
-            copier: Copier, rest: Sequence[ir.OpView], place: list[ir.Value]
-        ) -> Iterator[tuple[Copier, list[ir.Value]]]:
-            with copier.loops(rest) as copier, self._lanes.points(copier) as (copier, lane):
-                if len(self._tile.strips) == 1:
-                    self._tile.place(copier, [lane])
-                yield (
-                    copier,
-                    [
-                        *place,
-                        *(from_begin(copier.values[variable_of(loop)], loop) for loop in rest),
-                        lane,
-                    ],
-                )
-
-        if loops and loops[0] == self._kernel.loop:
-            with self._steps.points(self._copier) as (copier, step):
-                yield from inner(copier, loops[1:], [step])
-        else:
-            yield from inner(self._copier, loops, [])
+    def _pack(self, value: ir.Value, loops: Sequence[ir.OpView]) -> None:
+        band, sizes = self._lanes.band, self._sizes(loops)
+        buffer = self._buffers[value] = padded_scratch(storage_type(value.type), sizes, [band])
+        if band.has_unknown_padding:
+            lanes = emit.to_word(self._lanes.point_count())
+            used = self._steps.count if self._kernel.loop in loops else sizes[0]
+            clear_rows(
+                buffer, emit.select(emit.compare("slt", lanes, band.padded), emit.to_word(used), 0)
+            )
+        with self._over_buffer(loops) as (copier, place):
+            Access(buffer, place, to_storage(copier.value(value))).emit()
 
     def emit(self, rows_at_once: int) -> None:
         kernel = self._kernel
         for value, loops in kernel.packed.items():
-            buffer = self._buffers[value] = self._buffer(
-                value.type, loops, self._lanes.band.has_padding
-            )
-            for copier, place in self._over_buffer(loops):
-                Access(buffer, place, to_storage(copier.value(value))).emit()
+            self._pack(value, loops)
         for store, loops in kernel.staged.items():
-            self._buffers[store] = self._buffer(store.operands[1].type, loops, False)
+            self._buffers[store] = scratch(store.operands[1].type, self._sizes(loops))
         if len(self._tile.strips) == 1:
             self._reduce([(self._copier, [])])
         else:
             self._over_rows(self._tile.strips[0], rows_at_once)
         for store, loops in kernel.staged.items():
-            for copier, place in self._over_buffer(loops):
+            with self._over_buffer(loops) as (copier, place):
                 copier.access(store, *Access(self._buffers[store], place).emit()).emit()
 
     def _over_rows(self, strip: Strip, at_once: int) -> None:

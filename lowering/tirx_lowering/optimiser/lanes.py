@@ -142,12 +142,12 @@ def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits:
             (max(1, 8 // max(1, len(find(loop, "tirx.alloc")))) if is_small else 2),
             2,
         )
-    elif not inner and is_small and count_of(loop) in (2 * per_vector, 4 * per_vector):
+    elif inner:
+        vectors, overhead = (4, 2) if find(loop, "scf.if") else (2, overhead)
+    elif is_small and count_of(loop) in (2 * per_vector, 4 * per_vector):
         vectors = 4  # One long vector, and so no loop at all.
     else:
-        vectors = (
-            2 if is_small and (inner or vector_bits < 512 or not nests.is_independent(loop)) else 1
-        )
+        vectors = 2 if is_small and (vector_bits < 512 or not nests.is_independent(loop)) else 1
     vectors = min(vectors, max(1, _MAX_LANES // per_vector))
     return _fitting(count_of(loop), per_vector, vectors, overhead)
 
@@ -161,7 +161,10 @@ def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
         return False
     carried = list(dependences.carried(dependences.shared))
     indices = (index for touch in dependences.touches for index in Access.of(touch.op).indices)
-    looks_up = any(is_memory(s) for index in indices for s in nests.accesses.sources(index))
+    terms = (term for index in indices for term in nests.accesses.affine.of(index).terms)
+    looks_up = any(
+        dependences.varies(t) and any(map(is_memory, nests.accesses.sources(t))) for t in terms
+    )
     return looks_up or (bool(carried) and all(is_cell(touch.tensor) for touch in carried))
 
 

@@ -10,7 +10,7 @@ from tirx_dialect.analysis.dependence import Dependences
 from tirx_dialect.analysis.loops import count_of, is_signed
 from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.access import LOADS, STORES
+from tirx_dialect.ops.access import LOADS
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
@@ -23,8 +23,10 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.addressing import Number
 from tirx_lowering.analysis_cache import analysis_of
+from tirx_lowering.core.allocations import SCRATCH
 from tirx_lowering.core.loops import SETTLED
-from tirx_lowering.cpu.widening import is_lanewise
+from tirx_lowering.cpu.widening import is_lanewise, may_trap
+from tirx_lowering.optimiser.copier import computation_of
 
 MAX_NEST_OPS = 4000
 """A larger nest is left alone, so that compile time stays in proportion to the program."""
@@ -85,7 +87,7 @@ class _Survey:
             if (name := op.operation.name) == "tirx.for":
                 loops.append(op)
             if not _is_plain(op, name):
-                self.unusual.append((op, name))
+                self.unusual.append((op, SCRATCH if SCRATCH in op.attributes else name))
         if len(ops) > MAX_NEST_OPS:
             self.closed |= {op: op for op in loops if len(descendants(op)) > MAX_NEST_OPS}
         return loops
@@ -116,10 +118,13 @@ class Nests:
         self.accesses, self._dependences = survey.accesses, survey.dependences
         self.obstacles = dict(survey.closed)
         """For each loop that is not open, an op that is the reason."""
+        blocked: set[ir.OpView] = set()
         for op, name in survey.unusual:
             for outer in () if name in also else ancestors(op):
-                if self.obstacles.setdefault(outer, op) != op:
+                if outer in blocked:
                     break
+                blocked.add(outer)
+                self.obstacles.setdefault(outer, op)
         self.loops = [
             loop
             for loop, step in survey.steps.items()
@@ -144,15 +149,25 @@ class Nests:
     def is_independent(self, op: ir.OpView) -> bool:
         return op in self._open and self.of(op).is_independent
 
+    def can_precede(self, value: ir.Value, loop: ir.OpView) -> bool:
+        """Whether a value can be computed before a loop, even one whose iterations never would."""
+        return not self.of(loop).varies(value) and not any(
+            any(map(may_trap, [op, *descendants(op)]))
+            or not all(map(self.accesses.is_in_bounds, self.accesses.touches(op)))
+            for op in computation_of(value, loop)
+        )
+
     def chain(self, outer: ir.OpView) -> list[ir.OpView]:
         """An open loop and those perfectly nested in it, whose bounds it does not change."""
         if outer in self._chains:
             return list(self._chains[outer])
         loops, dependences = [outer], self.of(outer)
         while len(inner := statements(loops[-1])) == 1 and inner[0] in self._open:
-            beside = [op for op in body_of(loops[-1]).operations if name_of(op) in LOADS]
-            if any(map(dependences.varies, inner[0].operands)) or not all(
-                dependences.is_recomputable(load.result) for load in beside
+            beside = [
+                op for op in body_of(loops[-1]).operations if name_of(op) in (*LOADS, "scf.if")
+            ]
+            if not all(self.can_precede(bound, outer) for bound in inner[0].operands) or not all(
+                dependences.is_recomputable(result) for op in beside for result in op.results
             ):
                 break
             loops += inner
@@ -182,7 +197,8 @@ def is_value(op: ir.OpView) -> bool:
     if not len(op.results):
         return False
     if (name := name_of(op)) == "scf.if":
-        return not find(op, *STORES, "tirx.for", "tirx.while")
+        inner = (each for region in op.regions for block in region for each in list(block)[:-1])
+        return all(map(is_value, inner))
     return is_lanewise(name) or name in (*LOADS, *VIEWS, "memref.dim")
 
 

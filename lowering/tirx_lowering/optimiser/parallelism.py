@@ -11,6 +11,7 @@ from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import ancestors, body_of, find, inline_body, name_of
 from tirx_lowering.addressing import Number, add, multiply
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.core.allocations import SCRATCH
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
 from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.kernels import even_block
@@ -45,7 +46,7 @@ def _work(nests: Nests, op: ir.OpView, outermost: ir.OpView) -> Work:
         low, high = nests.accesses.ranges.of_counter(op)
         if high - low < _MAX_BLOCK:
             factor = (high - low + 1) / (constant_bounds(op)[2] or 1)
-        elif any(map(nests.of(outermost).varies, op.operands)):
+        elif not all(nests.can_precede(bound, outermost) for bound in op.operands):
             factor = _WHILE_ROUNDS
         else:
             factor, unknown = 1, (op,)
@@ -53,7 +54,7 @@ def _work(nests: Nests, op: ir.OpView, outermost: ir.OpView) -> Work:
     for inner in (inner for region in op.regions for block in region for inner in block):
         for loops, amount in _work(nests, inner, outermost).items():
             total[unknown + loops] = total.get(unknown + loops, 0) + factor * amount
-    return total
+    return {loops: amount for loops, amount in total.items() if amount}
 
 
 def _count(loop: ir.OpView, copier: Copier) -> Number:
@@ -138,9 +139,8 @@ def _leading(nests: Nests, chain: Sequence[ir.OpView]) -> tuple[list[ir.OpView],
             ):
                 break
             most = _MIN_BLOCK if find(loop, *_INSIDE) else _MAX_BLOCK
-            return [*loops, loop], even_block(
-                loop, int(min(most, max(_MIN_BLOCK, count_of(loop) // 8))), _MIN_BLOCK
-            )
+            block = int(min(most, max(_MIN_BLOCK, count_of(loop) / 8)))
+            return [*loops, loop], even_block(loop, block, _MIN_BLOCK)
         loops.append(loop)
     return loops, None
 
@@ -153,7 +153,7 @@ def parallelize(root: ir.OpView, *, min_work: int = 1 << 21) -> None:
     blocks. If the work depends on run-time sizes, so does the choice. A nest that already has a
     parallel loop is left alone.
     """
-    nests, planned, taken = Nests(root, _INSIDE, any_step=True), [], set[ir.OpView]()
+    nests, planned, taken = Nests(root, (*_INSIDE, SCRATCH), any_step=True), [], set[ir.OpView]()
     for loop in find(root, "tirx.for"):
         if is_loop_of_kind(loop, "parallel"):
             taken.update([loop, *ancestors(loop), *find(loop, "tirx.for")])

@@ -5,6 +5,7 @@ from tirx_lowering.optimiser import (
     contractions,
     distribution,
     finishing,
+    forwarding,
     fusion,
     guards,
     hulls,
@@ -22,7 +23,18 @@ from tirx_lowering.registry import register_pipeline
 
 PASS_MODULES = (
     *(accumulators, contractions, distribution, fusion, guards, interchange, lanes),
-    *(finishing, hulls, producers, overlap, parallelism, remarks, rows, simplification, transposes),
+    *(
+        finishing,
+        forwarding,
+        hulls,
+        producers,
+        overlap,
+        parallelism,
+        remarks,
+        rows,
+        simplification,
+        transposes,
+    ),
 )
 
 
@@ -41,6 +53,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-fuse-loops",
         "tirx-shrink-temporaries",
         "tirx-distribute-loops",
+        "tirx-forward-elements",
         "tirx-promote-accumulators",
         "tirx-square-loops",
         "tirx-distribute-loops",

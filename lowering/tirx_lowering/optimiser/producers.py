@@ -34,11 +34,15 @@ from tirx_lowering.rewriting import replace
 
 _MAX_READS = 9
 _MAX_OPS_BETWEEN = 64
+_MAX_FLOAT_OPS, _MAX_LOADS, _MAX_OPS = 2, 2, 48
+_MAX_ROUNDS = 4
+_MOVES = ("arith.constant", "arith.select", "scf.if", "tirx.load")
+_LIGHT = ("arith.addf", "arith.extf", "arith.mulf", "arith.sitofp", "arith.subf", "arith.uitofp")
 
 
 @dataclass
 class _Producer:
-    """A nest that fills a tensor, index by index, from another one or with a constant."""
+    """A nest that fills a tensor, index by index, with little work."""
 
     alloc: ir.OpView
     chain: list[ir.OpView]
@@ -46,6 +50,9 @@ class _Producer:
     """The dimension that each loop's variable indexes."""
     statement: ir.OpView
     loads: list[ir.OpView]
+
+    def feeds(self, other: "_Producer") -> bool:
+        return any(load in self.loads for load in find(other.chain[0], "tirx.load"))
 
 
 def _stores_of(statement: ir.OpView) -> list[ir.OpView]:
@@ -63,13 +70,22 @@ def _stores_of(statement: ir.OpView) -> list[ir.OpView]:
     return [side[0] for side in sides] if is_plain else []
 
 
-def _only_moves(nest: ir.OpView) -> bool:
-    """Whether a nest computes no floats, and has one load."""
-    floats = (
+def _float_ops(nest: ir.OpView) -> list[str]:
+    """The names of the ops that compute floats, and do not only pass one on."""
+    ops = (
         op for op in descendants(nest) if any(isinstance(t, ir.FloatType) for t in op.results.types)
     )
-    moves = ("arith.constant", "arith.select", "scf.if", "tirx.load")
-    return len(find(nest, "tirx.load")) == 1 and all(name_of(op) in moves for op in floats)
+    return [name for name in map(name_of, ops) if name not in _MOVES]
+
+
+def _is_cheap(nest: ir.OpView) -> bool:
+    names = _float_ops(nest)
+    is_light = len(names) <= _MAX_FLOAT_OPS and set(names) <= set(_LIGHT)
+    return (
+        is_light
+        and 0 < len(find(nest, "tirx.load")) <= _MAX_LOADS
+        and len(descendants(nest)) <= _MAX_OPS
+    )
 
 
 def _as_producer(nests: Nests, alloc: ir.OpView) -> _Producer | None:
@@ -84,7 +100,7 @@ def _as_producer(nests: Nests, alloc: ir.OpView) -> _Producer | None:
         return None
     chain = nests.chain(nest)
     body = statements(chain[-1])
-    if len(body) != 1 or set(_stores_of(body[0])) != set(stores) or not _only_moves(nest):
+    if len(body) != 1 or set(_stores_of(body[0])) != set(stores) or not _is_cheap(nest):
         return None
     first, *others = map(nests.accesses.touch, stores)
     own = [Affine({variable_of(loop): 1}) for loop in chain]
@@ -103,16 +119,32 @@ def _as_producer(nests: Nests, alloc: ir.OpView) -> _Producer | None:
 def _stays_the_same(nests: Nests, producer: _Producer) -> bool:
     """Whether what the producer reads is unchanged up to the end of its last reader."""
     nest, block = producer.chain[0], producer.alloc.operation.block
-    (source,) = (touch for touch in nests.of(nest).touches if not touch.writes)
+    sources = [touch.root for touch in nests.of(nest).touches if not touch.writes]
     readers, ops = {holder_in(load, block) for load in producer.loads}, list(block.operations)
     for op in ops[ops.index(nest) :][:_MAX_OPS_BETWEEN]:
         if op not in nests and not is_value(op) and name_of(op) != "tirx.alloc":
             return False
-        if any(t.writes and may_alias(t.root, source.root) for t in nests.accesses.touches(op)):
+        written = (touch.root for touch in nests.accesses.touches(op) if touch.writes)
+        if any(may_alias(root, source) for root in written for source in sources):
             return False
         if not (readers := readers - {op}):
             return True
     return False
+
+
+def _steps_alike(nests: Nests, producer: _Producer, source: Touch, variable: ir.Value) -> bool:
+    """Whether a source lies no worse than the tensor itself, along one of the producer's loops."""
+    stride = nests.accesses.stride(source, variable)
+    is_last = producer.axes[variable] == max(producer.axes.values())
+    return stride in (0, 1) or not is_last
+
+
+def _is_worth_it(nests: Nests, producer: _Producer) -> bool:
+    """Fusion does better for arithmetic that one nest of the same shape reads."""
+    names, block = _float_ops(producer.chain[0]), producer.alloc.operation.block
+    readers = {holder_in(load, block) for load in producer.loads}
+    is_reduced = any(not nests.is_independent(next(ancestors(load))) for load in producer.loads)
+    return set(names) <= {"arith.extf"} or len(readers) > 1 or is_reduced
 
 
 def _is_cheap_for(nests: Nests, producer: _Producer, load: Touch) -> bool:
@@ -128,10 +160,10 @@ def _is_cheap_for(nests: Nests, producer: _Producer, load: Touch) -> bool:
             variable_of(lanes) in nests.accesses.sources(term) for term in load.forms[axis].terms
         )
     ]
-    (source,) = (touch for touch in nests.of(producer.chain[0]).touches if not touch.writes)
+    sources = [touch for touch in nests.of(producer.chain[0]).touches if not touch.writes]
     choices = [op.operands[0] for op in find(producer.chain[0], "scf.if", "arith.select")]
     return all(
-        nests.accesses.stride(source, variable) == 1
+        all(_steps_alike(nests, producer, source, variable) for source in sources)
         and not any(variable in nests.accesses.sources(c) for c in choices)
         for variable in moving
     )
@@ -172,29 +204,40 @@ def _as_variable(index: ir.Value, type_: ir.Type) -> ir.Value:
     return emit.resize(index, type_)
 
 
+def _choose(nests: Nests, root: ir.OpView) -> tuple[list[_Producer], bool]:
+    """The producers to inline, none of which reads another, and whether any had to wait."""
+    chosen, has_waiting = list[_Producer](), False
+    for alloc in find(root, "tirx.alloc"):
+        if alloc.result.type.shape == [1] or not is_only_indexed(alloc.result):
+            continue
+        producer = _as_producer(nests, alloc)
+        if len(chosen) >= _MAX_OPS_BETWEEN:
+            break
+        if (
+            producer is None
+            or not _is_worth_it(nests, producer)
+            or not _stays_the_same(nests, producer)
+        ):
+            continue
+        if all(_is_cheap_for(nests, producer, nests.accesses.touch(op)) for op in producer.loads):
+            waits = any(producer.feeds(other) or other.feeds(producer) for other in chosen)
+            has_waiting |= waits
+            chosen += [producer] * (not waits)
+    return chosen, has_waiting
+
+
 @register_pass("tirx-inline-producers", opt_level=2, nestable=True)
 def inline_producers(root: ir.OpView) -> None:
-    """Replace the loads of a tensor that is only a padded or shifted copy by what fills it.
+    """Replace the loads of a padded copy, a cast or another cheap temporary by what fills it.
 
-    The source must not change meanwhile. A contraction keeps its tensor, since it reads each
+    Its sources must not change meanwhile. A contraction keeps its tensor, since it reads each
     element many times, and so does a reader whose vectors would meet the padding's guard.
     """
-    allocs = [
-        op
-        for op in find(root, "tirx.alloc")
-        if op.result.type.shape != [1] and is_only_indexed(op.result)
-    ]
-    chosen: list[_Producer] = []
-    nests = Nests(root)
-    for alloc in allocs:
-        producer = _as_producer(nests, alloc)
-        if producer is None or not _stays_the_same(nests, producer):
-            continue
-        is_chained = any(find(producer.chain[0], "tirx.load")[0] in other.loads for other in chosen)
-        if not is_chained and all(
-            _is_cheap_for(nests, producer, nests.accesses.touch(op)) for op in producer.loads
-        ):
-            chosen.append(producer)
-    for producer in chosen:
-        _inline(producer)
-    preserve(not chosen)
+    preserve()
+    for done in range(_MAX_ROUNDS):
+        chosen, has_waiting = _choose(Nests(root, is_edited=done > 0), root)
+        for producer in chosen:
+            preserve(False)
+            _inline(producer)
+        if not has_waiting:
+            return

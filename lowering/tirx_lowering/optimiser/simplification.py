@@ -15,7 +15,14 @@ from tirx_dialect.traversal import (
     name_of,
     users,
 )
-from tirx_lowering.optimiser.nests import Nests, counting, holder_in, is_cell
+from tirx_lowering.optimiser.nests import (
+    Nests,
+    counting,
+    holder_in,
+    is_cell,
+    likely_count,
+    statements,
+)
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
 from tirx_lowering.stir.divisions import cancel_divisions_among
@@ -24,6 +31,7 @@ from tirx_lowering.transforms.inlining import inline
 _DIVISIONS = ("arith.floordivsi", "arith.divsi", "tirx.floormod", "arith.remsi")
 _MIN_SPLIT = 4
 _MAX_ROUNDS = 6
+_MAX_UNROLLED, _MIN_LONG_COUNT = 4, 16
 _MAX_INLINED_OPS = 1024
 
 
@@ -75,6 +83,30 @@ def _remove_divisions(root: ir.OpView) -> None:
             _split(loop, divisor)
         if not splits:
             return
+
+
+def _updates_a_few_results(nests: Nests, loop: ir.OpView) -> bool:
+    """Whether a very short loop picks elements that a long one beside or around it updates."""
+    if count_of(loop) > _MAX_UNROLLED or find(loop, "tirx.for") or not nests.is_independent(loop):
+        return False
+    stored = {touch.tensor for touch in nests.of(loop).touches if touch.writes}
+    parent = enclosing(loop, "tirx.for")
+    near = [] if parent is None or parent not in nests else [parent, *statements(parent)]
+    return any(
+        op in nests
+        and likely_count(op) >= _MIN_LONG_COUNT
+        and any(t.tensor in stored for t in nests.of(op).carried(nests.of(op).shared))
+        for op in near
+    )
+
+
+def _unroll(loop: ir.OpView) -> None:
+    for number in constant_range(loop) or ():
+        with ir.InsertionPoint(loop), loop.location:
+            copy, value = loop.clone(), emit.constant(loop.operands[0].type, number)
+        inline_body(body_of(copy), loop, value)
+        copy.erase()
+    loop.erase()
 
 
 def _initialises(nests: Nests, holder: ir.OpView, cell: ir.Value) -> bool:
@@ -129,12 +161,17 @@ def simplify_loops(root: ir.OpView) -> None:
     """Remove loops of one iteration, and divisions by constants that loop bounds decide.
 
     A loop is split where that removes a division from an index, as after a reshape or with packed
-    weights. A variable that each iteration assigns before reading it moves into the loop.
+    weights. A loop over up to four accumulators is unrolled. A variable that each iteration assigns
+    before reading it moves into the loop.
     """
     if any(count_of(loop) == 1 for loop in find(root, "tirx.for")):
         for loop in [loop for loop in Nests(root).loops if count_of(loop) == 1]:
             inline_body(body_of(loop), loop, loop.operands[0])
             loop.erase()
+    if any(count_of(loop) <= _MAX_UNROLLED for loop in find(root, "tirx.for")):
+        nests = Nests(root, is_edited=True)
+        for loop in [loop for loop in nests.loops if _updates_a_few_results(nests, loop)]:
+            _unroll(loop)
     _remove_divisions(root)
     if cells := [op for op in find(root, "tirx.alloc") if _is_only_used_deeper(op)]:
         nests = Nests(root, is_edited=True)

@@ -12,12 +12,19 @@ from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import attribute_value, constant_integer, name_of, producer
-from tirx_lowering.addressing import Number
-from tirx_lowering.core.allocations import SCRATCH, ZEROED
+from tirx_lowering.addressing import Number, element_bytes, multiply
+from tirx_lowering.core.allocations import SCRATCH, ZEROED, clear
 from tirx_lowering.core.loops import WHOLE_STEPS
 from tirx_lowering.gpu.cells import from_storage, storage_type, to_storage
 from tirx_lowering.optimiser.copier import Copier, free_values
-from tirx_lowering.optimiser.nests import as_type, counting, is_cell, is_only_indexed, variable_of
+from tirx_lowering.optimiser.nests import (
+    as_type,
+    counting,
+    is_cell,
+    is_only_indexed,
+    is_value,
+    variable_of,
+)
 
 Part = Sequence[ir.OpView]
 """Consecutive ops of a loop's body."""
@@ -27,6 +34,23 @@ def scratch(scalar: ir.Type, sizes: Sequence[Number], zeroed: bool = False) -> i
     type_ = types.memref(scalar, [size if isinstance(size, int) else None for size in sizes])
     dynamic = [size for size in sizes if not isinstance(size, int)]
     return emit.value("tirx.alloc", dynamic, type_, {SCRATCH: True, ZEROED: zeroed})
+
+
+def padded_scratch(scalar: ir.Type, sizes: Sequence[int], bands: Sequence["Band"]) -> ir.Value:
+    """A buffer whose padding is computed on, and so must hold no denormals or undefined values.
+
+    If its padding is unknown, a small problem should not pay to clear it all: the caller does.
+    """
+    is_padded = any(band.multiple > 1 and band.has_padding for band in bands)
+    return scratch(scalar, sizes, is_padded and not any(b.has_unknown_padding for b in bands))
+
+
+def clear_rows(buffer: ir.Value, count: Number) -> None:
+    row_bytes = math.prod(buffer.type.shape[1:]) * element_bytes(buffer.type)
+    clear(
+        buffer,
+        emit.to_word(multiply(count if isinstance(count, int) else emit.to_word(count), row_bytes)),
+    )
 
 
 def offset_from(begin: ir.Value, offset: ir.Value) -> ir.Value:
@@ -63,9 +87,9 @@ class Band:
     def has_padding(self) -> bool:
         return not self.is_even or self.padded != math.prod(self.counts)
 
-    @functools.cached_property
-    def variables(self) -> frozenset[ir.Value]:
-        return frozenset(map(variable_of, self.loops))
+    @property
+    def has_unknown_padding(self) -> bool:
+        return self.multiple > 1 and count_of(self.loops[0]) == math.inf
 
     @contextlib.contextmanager
     def blocks(self, copier: Copier) -> Iterator[tuple[Copier, "Strip"]]:
@@ -96,6 +120,12 @@ class Strip:
         if isinstance(self.count, int):
             return self.count * each
         return self.count if each == 1 else emit.arith("muli", self.count, each, nsw=True)
+
+    def padded_count(self) -> Number:
+        if isinstance(count := self.point_count(), int):
+            return self.band.padded
+        reach = emit.arith("addi", count, self.band.multiple - 1)
+        return emit.arith("minsi", reach, self.band.padded)
 
     @contextlib.contextmanager
     def points(self, copier: Copier) -> Iterator[tuple[Copier, ir.Value]]:
@@ -156,17 +186,23 @@ class Tile:
         self.copier, self.strips = copier, strips
         self.sizes = [strip.band.padded for strip in strips]
         self.buffers: dict[ir.Value, ir.Value] = {}
-        has_padding = any(strip.band.multiple > 1 and strip.band.has_padding for strip in strips)
+        self._cleared: set[ir.Value] = set()
         for value in shared:
-            if name_of(value.owner) != "tirx.alloc":
-                self.buffers[value] = scratch(storage_type(value.type), self.sizes, has_padding)
-            elif is_cell(value):
-                self.buffers[value] = scratch(value.type.element_type, self.sizes, has_padding)
+            if name_of(value.owner) != "tirx.alloc" or is_cell(value):
+                scalar = value.type.element_type if is_cell(value) else storage_type(value.type)
+                self.buffers[value] = padded_scratch(scalar, self.sizes, [s.band for s in strips])
+                if any(strip.band.has_unknown_padding for strip in strips):
+                    self._clear(value)
             else:
                 given = iter(value.owner.operands)
                 own = types.geometry(value.type).sizes
                 sizes = [copier.value(next(given)) if size is None else size for size in own]
                 self.buffers[value] = scratch(value.type.element_type, [*self.sizes, *sizes])
+
+    def _clear(self, value: ir.Value) -> None:
+        if value not in self._cleared:
+            self._cleared.add(value)
+            clear_rows(self.buffers[value], self.strips[0].padded_count())
 
     def place(self, copier: Copier, point: Sequence[ir.Value]) -> None:
         """Make a copier use the buffers' elements for one point."""
@@ -195,22 +231,25 @@ class Tile:
             self.place(copier, point)
             yield copier, point
 
-    def _clears(self, op: ir.OpView, part: Part) -> bool:
-        """Whether an op starts a variable at zero, which is then done to its buffer as a whole."""
+    def _starts_at_zero(self, op: ir.OpView, part: Part) -> bool:
+        """Whether an op stores zero into a variable that its part has just allocated."""
         if name_of(op) != "tirx.store" or (cell := op.operands[0]) not in self.buffers:
             return False
-        constant = producer(op.operands[1], "arith.constant")
+        stored = op.operands[1]
+        if cast := producer(stored, "arith.extf", "arith.truncf", "arith.sitofp"):
+            stored = cast.operands[0]
+        constant = producer(stored, "arith.constant")
         is_zero = constant is not None and repr(constant.attributes["value"].value) in ("0", "0.0")
-        if not is_zero or not is_cell(cell) or cell.owner not in part:
-            return False
-        self.buffers[cell].owner.attributes[ZEROED] = emit.attribute(True)
-        return True
+        return is_zero and is_cell(cell) and cell.owner in part
 
     def run(self, part: Part) -> None:
         """Build loops that run one part of the body for every point."""
         handed_on = [r for op in part for r in op.results if r in self.buffers]
         spilled = [value for value in handed_on if name_of(value.owner) != "tirx.alloc"]
-        if not spilled and all(len(op.results) or self._clears(op, part) for op in part):
+        effects = [op for op in part if not is_value(op) and name_of(op) != "tirx.alloc"]
+        if not spilled and all(self._starts_at_zero(op, part) for op in effects):
+            for store in effects:
+                self._clear(store.operands[0])
             return
         with self.points(self.copier) as (copier, point):
             copier.copy_all(part)

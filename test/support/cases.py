@@ -34,7 +34,7 @@ def case_source(script, program="main", **call):
     return f"{script.rstrip()}\n\n\nprogram = {program}\ncall = {described}\n"
 
 
-def _fenced(size, at_end):
+def fenced(size, at_end):
     """`size` bytes with a guard page at one end and canaries at the other, and those canaries."""
     inner = -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
     whole = np.frombuffer(mmap.mmap(-1, inner + 2 * _GUARD_BYTES, mmap.MAP_PRIVATE), np.uint8)
@@ -106,7 +106,7 @@ class Arguments:
             owner, start, end = spans[name]
             if owner not in memory:
                 size = max(stop for holder, _, stop in spans.values() if holder == owner)
-                memory[owner], canaries = _fenced(size, (rng.random() < 0.5) != flip)
+                memory[owner], canaries = fenced(size, (rng.random() < 0.5) != flip)
                 memory[owner][:] = 0
                 self._canaries.append(canaries)
             self.tensors[name] = memory[owner][start:end].view(dtype).reshape(shape)

@@ -1,0 +1,459 @@
+"""A loop nest for each of the optimiser's transformations, with its meaning in numpy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from optimised import Nest
+
+TILES, ROWS, LANES = "runs in register tiles", "iterations of loop 'i' at once", "runs in vectors"
+
+
+@dataclass(frozen=True)
+class Case:
+    """`reference` takes the tensors, and gives what the last one becomes."""
+
+    remark: str
+    parameters: str
+    body: str
+    reference: Callable
+    sizes: dict
+    dtypes: tuple = ("float32",)
+    symbolic: str = "mnp"
+    """The sizes that need not be constants for the remark to be made."""
+    noalias: bool = True
+
+    @property
+    def nest(self):
+        return Nest(self.parameters, self.body, self.noalias)
+
+
+def convolved(X, W, Y):
+    windows = sliding_window_view(np.pad(X, ((0, 0), (1, 1), (1, 1))), (3, 3), (1, 2))
+    return np.einsum("cyxuv,fcuv->fyx", windows, W)
+
+
+def softmax(A, B):
+    powers = np.exp(A - A.max(1, keepdims=True, initial=-9))
+    return powers / powers.sum(1, keepdims=True)
+
+
+def smoothed(A, B):
+    B = B.copy()
+    for i in range(1, len(B)):
+        B[i] = B[i - 1] / 2 + A[i]
+    return B
+
+
+def dequantised(X, Q, Y):
+    nibbles = (Q[:, :, None] >> np.arange(0, 32, 4, dtype=Q.dtype)) & 15
+    return X @ (nibbles.reshape(len(Q), X.shape[1]) - 8.0).T
+
+
+def halvings(A, B):
+    return np.floor(np.log2(A))
+
+
+MATRICES = "A: tensor(m, p), B: tensor(p, n), C: tensor(m, n)"
+ODD = {"m": 37, "n": 53, "p": 29}
+CASES = {
+    "matrix product": Case(
+        TILES,
+        MATRICES,
+        """
+        for i, j in T.grid(m, n):
+            C[i, j] = 0
+            for k in range(p):
+                C[i, j] += A[i, k] * B[k, j]
+        """,
+        lambda A, B, C: A @ B,
+        ODD,
+        ("float32", "float64", "float16", "bfloat16", "int8", "uint16", "int32", "int64"),
+    ),
+    "product of several blocks on each side": Case(
+        TILES,
+        "A: tensor(m, p), B: tensor(n, p), C: tensor(m, n)",
+        """
+        for i, j, k in T.grid(m, n, p):
+            C[i, j] += A[i, k] * B[j, k]
+        """,
+        lambda A, B, C: C + A @ B.T,
+        {"m": 211, "n": 71, "p": 1409},
+    ),
+    "product from nonzero begins": Case(
+        TILES,
+        MATRICES,
+        """
+        for i in range(-3, m - 3):
+            for j in range(5, n + 5):
+                for k in range(2, p):
+                    C[i + 3, j - 5] += A[i + 3, k] * B[k, j - 5]
+        """,
+        lambda A, B, C: C + A[:, 2:] @ B[2:],
+        ODD,
+    ),
+    "product with its sum outermost": Case(
+        "loop 'k' becomes the innermost",
+        MATRICES,
+        """
+        for k, i, j in T.grid(p, m, n):
+            C[i, j] += A[i, k] * B[k, j]
+        """,
+        lambda A, B, C: C + A @ B,
+        {**ODD, "p": 41},
+    ),
+    "product that starts in its first step": Case(
+        "only its first iteration does moved before it",
+        MATRICES,
+        """
+        for i, j, k in T.grid(m, n, p):
+            if k == 0:
+                C[i, j] = 0
+            C[i, j] += A[i, k] * B[k, j]
+        """,
+        lambda A, B, C: A @ B if len(B) else C,
+        ODD,
+    ),
+    "product in a parallel loop": Case(
+        TILES,
+        MATRICES,
+        """
+        for i in T.parallel(m):
+            for j, k in T.grid(n, p):
+                C[i, j] += A[i, k] * B[k, j]
+        """,
+        lambda A, B, C: C + A @ B,
+        ODD,
+    ),
+    "batched product of bytes, with an epilogue": Case(
+        TILES,
+        'A: tensor(3, m, p), B: tensor(3, p, n), C: tensor(3, m, n, of="int32")',
+        """
+        for b, i, j in T.grid(3, m, n):
+            total: T.int32 = j
+            for k in range(p):
+                total += T.int32(A[b, i, k]) * T.int32(B[b, k, j])
+            C[b, i, j] = T.min(total, 70000)
+        """,
+        lambda A, B, C: np.minimum(A @ B + np.arange(C.shape[2]), 70000),
+        ODD,
+        ("int8", "uint8"),
+    ),
+    "product of bools": Case(
+        TILES,
+        MATRICES,
+        """
+        for i, j, k in T.grid(m, n, p):
+            C[i, j] = C[i, j] != (A[i, k] and B[k, j])
+        """,
+        lambda A, B, C: (C + A @ B) % 2,
+        ODD,
+        ("bool",),
+    ),
+    "shortest paths": Case(
+        TILES,
+        MATRICES,
+        """
+        for i, j, k in T.grid(m, n, p):
+            C[i, j] = T.min(C[i, j], A[i, k] + B[k, j])
+        """,
+        lambda A, B, C: np.minimum(C, (A[:, :, None] + B).min(1, initial=999)),
+        ODD,
+        ("float32", "uint32"),
+    ),
+    "padded convolution": Case(
+        TILES,
+        "X: tensor(p, m, n), W: tensor(11, p, 3, 3), Y: tensor(11, m, n)",
+        """
+        for f, y, x in T.grid(11, m, n):
+            Y[f, y, x] = 0
+            for c, u, v in T.grid(p, 3, 3):
+                inside = 1 <= y + u < m + 1 and 1 <= x + v < n + 1
+                pixel = X[c, y + u - 1, x + v - 1] if inside else T.float32(0)
+                Y[f, y, x] += pixel * W[f, c, u, v]
+        """,
+        convolved,
+        {"m": 9, "n": 13, "p": 5},
+        symbolic="p",
+    ),
+    "packed weights": Case(
+        "is split by 8",
+        'X: tensor(m, 72), Q: tensor(n, 9, of="uint32"), Y: tensor(m, n)',
+        """
+        for i, j in T.grid(m, n):
+            Y[i, j] = 0
+            for k in range(72):
+                nibble = (Q[j, k // 8] >> T.uint32(k % 8 * 4)) & 15
+                Y[i, j] += X[i, k] * (T.float32(nibble) - 8)
+        """,
+        dequantised,
+        {"m": 7, "n": 21},
+    ),
+    "triangular product": Case(
+        "with its stores guarded",
+        "A: tensor(m, p), C: tensor(m, m)",
+        """
+        for i in range(m):
+            for j in range(i + 1):
+                total: T.float32 = 0
+                for k in range(p):
+                    total += A[i, k] * A[j, k]
+                C[i, j] = total
+        """,
+        lambda A, C: np.tril(A @ A.T) + np.triu(C, 1),
+        {"m": 37, "p": 29},
+        symbolic="",
+    ),
+    "product beside other work on its rows": Case(
+        "is distributed over",
+        MATRICES,
+        """
+        for i in range(m):
+            row = T.alloc_local((p,), dtype)
+            for k in range(p):
+                row[k] = A[i, k] * A[i, k]
+            for j in range(n):
+                for k in range(p):
+                    C[i, j] += row[k] * B[k, j]
+        """,
+        lambda A, B, C: C + (A * A) @ B,
+        ODD,
+        symbolic="mn",
+    ),
+    "row sums": Case(
+        ROWS,
+        "A: tensor(m, n), B: tensor(m)",
+        """
+        for i, k in T.grid(m, n):
+            B[i] += A[i, k]
+        """,
+        lambda A, B: B + A.sum(1),
+        {"m": 37, "n": 301},
+        ("float32", "float64", "float16", "bfloat16"),
+    ),
+    "row scans": Case(
+        ROWS,
+        "A: tensor(m, n), B: tensor(m, n)",
+        """
+        for i in range(m):
+            for k in range(1, n):
+                B[i, k] = B[i, k - 1] + A[i, k]
+        """,
+        lambda A, B: np.hstack([B[:, :1], A[:, 1:]]).cumsum(1),
+        {"m": 37, "n": 301},
+        ("float32", "uint8", "int64"),
+    ),
+    "the first greatest of each row": Case(
+        ROWS,
+        'A: tensor(m, n), B: tensor(m, of="int32")',
+        """
+        for i in range(m):
+            best = T.alloc_local((1,), dtype)
+            best[0], B[i] = T.min_value(dtype), 0
+            for k in range(n):
+                if A[i, k] > best[0]:
+                    best[0], B[i] = A[i, k], k
+        """,
+        lambda A, B: A.argmax(1) if A.size else 0,
+        {"m": 37, "n": 301},
+        ("float32", "int16"),
+        symbolic="",
+    ),
+    "softmax in stages": Case(
+        "is fused with the loop before it",
+        "A: tensor(m, n), B: tensor(m, n)",
+        """
+        top, total = T.alloc_local((m,), dtype), T.alloc_local((m,), dtype)
+        powers = T.alloc_local((m, n), dtype)
+        for i in range(m):
+            top[i] = -9
+            for k in range(n):
+                top[i] = T.max(top[i], A[i, k])
+        for i, k in T.grid(m, n):
+            powers[i, k] = T.exp(A[i, k] - top[i])
+        for i in range(m):
+            total[i] = 0
+            for k in range(n):
+                total[i] += powers[i, k]
+        for i, k in T.grid(m, n):
+            B[i, k] = powers[i, k] / total[i]
+        """,
+        softmax,
+        {"m": 37, "n": 53},
+        ("float32", "float16"),
+    ),
+    "a temporary that still rounds": Case(
+        "tensor 'half' shrinks to 0 of its 2 dimensions",
+        "A: tensor(m, n), B: tensor(m, n)",
+        """
+        half = T.alloc_local((m, n), "float16")
+        for i, j in T.grid(m, n):
+            half[i, j] = A[i, j] * A[i, j]
+        for i, j in T.grid(m, n):
+            B[i, j] = T.float32(half[i, j]) + A[i, j]
+        """,
+        lambda A, B: (A * A).astype("float32").astype("float16") + A,
+        {"m": 37, "n": 53},
+    ),
+    "a padded copy": Case(
+        "tensor 'padded' is computed where it is read",
+        "A: tensor(m, n), B: tensor(m, n)",
+        """
+        padded = T.alloc_local((m + 2, n), dtype)
+        for i, j in T.grid(m + 2, n):
+            padded[i, j] = A[i - 1, j] if 1 <= i < m + 1 else T.cast(0, dtype)
+        for i, j in T.grid(m, n):
+            B[i, j] = padded[i, j] + padded[i + 2, j]
+        """,
+        lambda A, B: np.pad(A, ((2, 0), (0, 0)))[1:-1] + np.pad(A, ((0, 2), (0, 0)))[1:-1],
+        {"m": 37, "n": 53},
+        ("float32", "uint8"),
+    ),
+    "guarded edges": Case(
+        "with no test for the edges",
+        "A: tensor(n), B: tensor(n)",
+        """
+        for i in range(n):
+            zero = T.cast(0, dtype)
+            B[i] = (A[i - 2] if i >= 2 else zero) + (A[i + 1] if i < n - 1 else zero)
+        """,
+        lambda A, B: np.pad(A, (2, 0))[:-2] + np.pad(A, (0, 1))[1:],
+        {"n": 301},
+        ("float32", "int8"),
+        symbolic="",
+    ),
+    "a recurrence": Case(
+        "hands each result to the next iteration",
+        "A: tensor(n), B: tensor(n)",
+        """
+        for i in range(1, n):
+            B[i] = B[i - 1] * 0.5 + A[i]
+        """,
+        smoothed,
+        {"n": 301},
+    ),
+    "a sum of costly terms": Case(
+        "is distributed over 2 parts",
+        "A: tensor(n), W: tensor(n), B: tensor(1)",
+        """
+        total: T.float32 = 0
+        for i in range(n):
+            W[i] = T.exp(A[i])
+            total += W[i]
+        B[0] = total
+        """,
+        lambda A, W, B: np.exp(A).sum(),
+        {"n": 601},
+    ),
+    "column sums": Case(
+        LANES,
+        "A: tensor(m, n), B: tensor(n)",
+        """
+        for j, k in T.grid(n, m):
+            B[j] += A[k, j]
+        """,
+        lambda A, B: B + A.sum(0),
+        {"m": 37, "n": 301},
+        ("float32", "bfloat16", "uint8"),
+    ),
+    "integer reductions": Case(
+        LANES,
+        "A: tensor(n), B: tensor(3)",
+        """
+        total, least, odd = (T.alloc_local((1,), dtype) for _ in range(3))
+        total[0], least[0], odd[0] = B[0], B[1], B[2]
+        for i in range(n):
+            total[0] += A[i]
+            least[0] = T.min(least[0], A[i])
+            if A[i] > 50:
+                odd[0] ^= A[i]
+        B[0], B[1], B[2] = total[0], least[0], odd[0]
+        """,
+        lambda A, B: [B[0] + A.sum(), A.min(initial=B[1]), np.bitwise_xor.reduce(A[A > 50]) ^ B[2]],
+        {"n": 301},
+        ("int32", "uint8", "int64"),
+    ),
+    "loops of different lengths": Case(
+        LANES,
+        "A: tensor(n), B: tensor(n)",
+        """
+        for i in range(n):
+            left: T.int32 = A[i]
+            rounds: T.int32 = 0
+            while left > 1:
+                left, rounds = left // 2, rounds + 1
+            B[i] = rounds
+        """,
+        halvings,
+        {"n": 301},
+        ("int32",),
+    ),
+    "every other element, backwards": Case(
+        LANES,
+        "B: tensor(n), A: tensor(2 * n), C: tensor(n)",
+        """
+        for i in range(n):
+            if B[i] > 0:
+                C[n - 1 - i] = A[2 * i + 1]
+        """,
+        lambda B, A, C: np.where(B > 0, A[1::2], C[::-1])[::-1],
+        {"n": 301},
+        ("float32", "float16"),
+    ),
+    "columns first": Case(
+        "loop 'j' becomes the innermost",
+        "A: tensor(m, n), B: tensor(m, n)",
+        """
+        for j, i in T.grid(n, m):
+            B[i, j] += A[i, j]
+        """,
+        lambda A, B: A + B,
+        {"m": 37, "n": 53},
+    ),
+    "a transposed copy": Case(
+        "is transposed in registers",
+        "A: tensor(m, n), B: tensor(n, m)",
+        """
+        for i, j in T.grid(m, n):
+            B[j, i] = A[i, j]
+        """,
+        lambda A, B: A.T,
+        {"m": 37, "n": 259},
+        ("float32", "float64", "bfloat16", "uint8", "bool"),
+        symbolic="",
+    ),
+    "a transposed operand": Case(
+        "to transpose what it loads",
+        "A: tensor(m, n), B: tensor(n, m)",
+        """
+        for j, i in T.grid(n, m):
+            B[j, i] += A[i, j]
+        """,
+        lambda A, B: B + A.T,
+        {"m": 131, "n": 67},
+        ("float32", "int16"),
+    ),
+    "arguments that may overlap": Case(
+        "is optimised for arguments that do not overlap",
+        MATRICES,
+        """
+        for i, j, k in T.grid(m, n, p):
+            C[i, j] += A[i, k] * B[k, j]
+        """,
+        lambda A, B, C: C + A @ B,
+        ODD,
+        noalias=False,
+    ),
+    "much work": Case(
+        "runs on the thread pool",
+        "A: tensor(3, n), B: tensor(3, n)",
+        """
+        for i, j in T.grid(3, n):
+            B[i, j] += T.tanh(A[i, j])
+        """,
+        lambda A, B: B + np.tanh(A),
+        {"n": 40009},
+    ),
+}

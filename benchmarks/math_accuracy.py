@@ -13,6 +13,7 @@ import time
 import numpy as np
 from tvm_tirx.script import tirx as T
 
+import harness
 import tirx_mlir
 from tirx_lowering.core.math_functions import APPROXIMATIONS
 
@@ -116,7 +117,8 @@ def main():
         parser.error(f"not expanded in place: {', '.join(sorted(unknown))}")
     if options.stride < 1:
         parser.error("the stride must be positive")
-    print("function  max ULP              at  vector   plain  scalar    libm")
+    columns = "function", "largest error, ULP", "at", "vector", "plain", "scalar", "C library"
+    harness.print_heading("Error, and nanoseconds for each element", *columns)
     for name in options.functions or APPROXIMATIONS:
         with np.errstate(all="ignore"):
             error, argument = largest_error(name, options.stride, options.target)
@@ -126,8 +128,8 @@ def main():
             summed(ours(name)),
             summed(from_c_library(name)),
         )
-        times = "".join(f"{nanoseconds(p, name, options.target):8.2f}" for p in programs)
-        print(f"{name:8} {error:8.3f} {argument:15.9g}{times}", flush=True)
+        times = (f"{nanoseconds(program, name, options.target):.2f}" for program in programs)
+        harness.print_row(name, f"{error:.3f}", f"{argument:.9g}", *times)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ time inside its kernels, by its own profiling events, on buffers that share the 
 It is the best over PoCL's two work-group methods and, on one thread, its two CPU drivers.
 """
 
-import argparse
 import os
 import statistics
 
@@ -26,7 +25,7 @@ import numpy as np
 import pyopencl as cl
 
 import harness
-from tirx_mlir.trial.timing import duration_text, measure
+from tirx_mlir.trial.timing import measure
 
 CASES = harness.FOLDER / "gpu_cases"
 TWINS = harness.FOLDER / "opencl"
@@ -102,19 +101,12 @@ def time_pocl(path, seconds, threads, driver, method):
     return min(twin.times)
 
 
-def time_ours(path, seconds):
-    case = harness.load_case(path)
-    function = harness.compile_ours(case.program)["main"]
-    arguments = harness.checked_arguments(case, function)
-    return measure(lambda: function(*arguments), seconds).best
-
-
 def best_times(path, threads, options):
     """Ours and PoCL's, taking turns so that a busy moment does not fall on one of them alone."""
     drivers = ("pthread", "basic") if threads == 1 else ("pthread",)
     ours, theirs = [], []
     for _ in range(options.rounds):
-        ours.append(harness.isolated(threads, time_ours, path, options.seconds))
+        ours.append(harness.isolated(threads, harness.time_compiled, path, options.seconds))
         theirs += [
             harness.isolated(threads, time_pocl, path, options.seconds, threads, driver, method)
             for driver in drivers
@@ -124,16 +116,8 @@ def best_times(path, threads, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--threads", type=int, nargs="+", default=[1], help="a table for each")
-    parser.add_argument("--only", default="", help="the kernels whose names contain this")
-    parser.add_argument("--rounds", type=int, default=3, help="the processes for each figure")
-    parser.add_argument("--seconds", type=float, default=0.2, help="of calls in each process")
+    parser = harness.timing_parser(__doc__)
     options = parser.parse_args()
-    if min(options.rounds, *options.threads) < 1:
-        parser.error("--rounds and --threads must be at least 1")
     paths = [CASES / f"{p.stem}.py" for p in sorted(TWINS.glob("*.cl")) if options.only in p.stem]
     if not paths:
         parser.error(f"no kernel's name contains {options.only!r}")
@@ -146,8 +130,7 @@ def main():
         for path in paths:
             ours, theirs = best_times(path, threads, options)
             speedups.append(theirs / ours)
-            cells = duration_text(ours), duration_text(theirs), f"{speedups[-1]:.2f}x"
-            harness.print_row(path.stem, *cells)
+            harness.print_row(path.stem, *harness.compared(ours, theirs))
         mean = statistics.geometric_mean(speedups)
         harness.print_row("**geometric mean**", "", "", f"**{mean:.2f}x**")
 

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BENCHMARKS = ROOT / "benchmarks"
 harness = runpy.run_path(str(BENCHMARKS / "harness.py"))
-CASES = [path for path in BENCHMARKS.glob("*/*.py") if not path.parent.name.startswith("stir")]
+CASES = [path for path in BENCHMARKS.glob("*/*.py") if "stir" not in path.parent.name]
 
 
 def output_of(*arguments):

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 harness = runpy.run_path(str(ROOT / "benchmarks" / "harness.py"))
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("benchmarks/stir/*.py")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted(ROOT.glob("benchmarks/*stir/*.py")), ids=lambda p: p.stem)
 def test_a_benchmark_kernel_agrees_with_numpy(path):
     case = harness["load_case"](path)
     harness["checked_arguments"](case, harness["compile_ours"](case.program)["main"])

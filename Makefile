@@ -43,7 +43,7 @@ docs: $(VENV)/.tvm
 	$(BIN)/python -c 'import tirx_dialect.irdl as i; i.IRDL_FILE.write_text(i.irdl_text())'
 
 # For example: make bench BENCH="kernels --threads 1 2"
-bench: $(VENV)/.tvm
+bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py $(BENCH)
 
 bench-stir: $(STIR_VENV)/.stir-dev
@@ -62,7 +62,7 @@ $(BIN)/pip $(STIR_VENV)/bin/pip: %/bin/pip:
 	$(PYTHON) -m venv $*
 
 # Each of these files records that the extra of its name is installed.
-$(VENV)/.tvm $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(VENV)/.tvm $(VENV)/.bench $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	@touch $@
 

@@ -36,7 +36,7 @@ def draw_speeds(kernels, speeds, path):
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.xaxis.set_minor_formatter("")
     axes.grid(color="#eeeeee")
-    axes.legend(loc="upper left", reverse=True)
+    axes.figure.legend(loc="outside upper center", ncols=4, frameon=False, reverse=True)
     _save(axes, path)
 
 

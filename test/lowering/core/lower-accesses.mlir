@@ -105,11 +105,32 @@ func.func @any_other_index_goes_lane_by_lane(%A: memref<16xf32>, %lanes: vector<
 
 // CHECK-LABEL: func.func @masked_lanes_gather_and_scatter
 // CHECK-SAME:  (%{{.+}}: memref<16xf32>, %[[MASK:.+]]: vector<4xi1>, %[[LANES:.+]]: vector<4xi32>, %{{.+}}: memref<16xf32>)
-// CHECK:       %[[LOADED:.+]] = vector.gather {{.*}}[%[[LANES]]], %[[MASK]]
+// CHECK:       %[[DEFINED:.+]] = arith.select %[[MASK]], %[[LANES]],
+// CHECK:       %[[LOADED:.+]] = vector.gather {{.*}}[%[[DEFINED]]], %[[MASK]]
 // CHECK:       vector.scatter {{.*}}[%[[LANES]]], %[[MASK]], %[[LOADED]]
 func.func @masked_lanes_gather_and_scatter(%A: memref<16xf32>, %mask: vector<4xi1>, %lanes: vector<4xi32>, %B: memref<16xf32>) {
   %r = "tirx.masked_load"(%A, %mask, %lanes) : (memref<16xf32>, vector<4xi1>, vector<4xi32>) -> vector<4xf32>
   "tirx.masked_store"(%B, %r, %mask, %lanes) : (memref<16xf32>, vector<4xf32>, vector<4xi1>, vector<4xi32>) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @a_masked_load_of_a_small_stride_has_gaps_in_its_mask
+// CHECK:       %[[GAPS:.+]] = vector.shuffle {{.*}} [0, 4, 1, 4, 2, 4, 3, 4]
+// CHECK:       %[[LOADED:.+]] = vector.maskedload {{.*}}, %[[GAPS]],
+// CHECK:       vector.shuffle %[[LOADED]], %[[LOADED]] [0, 2, 4, 6]
+func.func @a_masked_load_of_a_small_stride_has_gaps_in_its_mask(%A: memref<64xf32>, %mask: vector<4xi1>, %n: i32) {
+  %stride = arith.constant 2 : i32
+  %ramp = "tirx.ramp"(%n, %stride) : (i32, i32) -> vector<4xi32>
+  %r = "tirx.masked_load"(%A, %mask, %ramp) : (memref<64xf32>, vector<4xi1>, vector<4xi32>) -> vector<4xf32>
+  return
+}
+
+// CHECK-LABEL: func.func @a_masked_load_of_a_large_stride_gathers
+// CHECK:       vector.gather
+func.func @a_masked_load_of_a_large_stride_gathers(%A: memref<64xf32>, %mask: vector<4xi1>, %n: i32) {
+  %stride = arith.constant 9 : i32
+  %ramp = "tirx.ramp"(%n, %stride) : (i32, i32) -> vector<4xi32>
+  %r = "tirx.masked_load"(%A, %mask, %ramp) : (memref<64xf32>, vector<4xi1>, vector<4xi32>) -> vector<4xf32>
   return
 }
 

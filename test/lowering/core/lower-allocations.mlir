@@ -58,3 +58,47 @@ func.func @a_large_alignment_moves_the_view_but_frees_the_block() {
   %local = "tirx.alloc"() {alignment = 4096} : () -> memref<4xf32>
   return
 }
+
+// CHECK-LABEL: func.func @scratch_has_a_frame_of_its_own
+// CHECK-COUNT-2: memref.alloca()
+// CHECK-NOT:   allocate
+// CHECK:       return
+func.func @scratch_has_a_frame_of_its_own() {
+  %local = "tirx.alloc"() : () -> memref<16xf32>
+  %scratch = "tirx.alloc"() {tirx.scratch} : () -> memref<25xf32>
+  return
+}
+
+// CHECK-LABEL: func.func @larger_scratch_serves_all_the_iterations_that_need_one_size
+// CHECK:       "tirx.for"
+// CHECK:       allocate
+// CHECK:       "tirx.for"
+// CHECK:       name = "inner"
+// CHECK-NEXT:  "tirx.release"
+func.func @larger_scratch_serves_all_the_iterations_that_need_one_size(%i: index, %j: index) {
+  "tirx.for"(%i, %j, %i) ({
+  ^body(%size: index):
+    "tirx.for"(%i, %j, %i) ({
+    ^body(%k: index):
+      %scratch = "tirx.alloc"(%size) {tirx.scratch} : (index) -> memref<?xf32>
+      "tirx.yield"() : () -> ()
+    }) {kind = "serial", name = "inner"} : (index, index, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @zeroed_scratch_is_cleared_once
+// CHECK:       llvm.intr.memset
+// CHECK:       "tirx.for"
+// CHECK-NOT:   llvm.intr.memset
+// CHECK:       return
+func.func @zeroed_scratch_is_cleared_once(%i: index, %j: index) {
+  "tirx.for"(%i, %j, %i) ({
+  ^body(%k: index):
+    %zeroed = "tirx.alloc"() {tirx.scratch, tirx.zeroed} : () -> memref<4xf32>
+    %other = "tirx.alloc"() {tirx.scratch} : () -> memref<4xf32>
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial"} : (index, index, index) -> ()
+  return
+}

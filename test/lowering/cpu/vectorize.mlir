@@ -152,3 +152,75 @@ func.func @a_loop_that_exits_stays_scalar(%A: memref<16xf32>, %x: f32) {
   }) {kind = "vectorized"} : (index, index, index) -> ()
   return
 }
+
+// CHECK-LABEL: func.func @chosen_lanes_need_no_test_for_overlap(
+// CHECK-NOT:   "tirx.disjoint"
+// CHECK:       "tirx.store"{{.*}} vector<32xf32>
+func.func @chosen_lanes_need_no_test_for_overlap(%A: memref<64xf32>, %B: memref<64xf32>) {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c64, %c1) ({
+  ^body(%i: index):
+    %a = "tirx.load"(%A, %i) : (memref<64xf32>, index) -> f32
+    "tirx.store"(%B, %a, %i) : (memref<64xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized", name = "i", tirx.lanes = 32} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @a_repeatable_loop_ends_with_an_overlapping_vector(
+// CHECK:       %[[LAST:.+]] = arith.constant 11
+// CHECK:       arith.minsi %{{.+}}, %[[LAST]]
+// CHECK-NOT:   masked
+// CHECK:       return
+func.func @a_repeatable_loop_ends_with_an_overlapping_vector(%A: memref<19xf32>, %B: memref<19xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c19 = arith.constant 19 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c19, %c1) ({
+  ^body(%i: index):
+    %a = "tirx.load"(%A, %i) : (memref<19xf32>, index) -> f32
+    "tirx.store"(%B, %a, %i) : (memref<19xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized", name = "i", tirx.lanes = 8, tirx.repeatable} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @any_other_ends_with_a_mask(
+// CHECK:       "tirx.masked_store"
+func.func @any_other_ends_with_a_mask(%A: memref<19xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c19 = arith.constant 19 : index
+  %c1 = arith.constant 1 : index
+  %two = arith.constant 2.0 : f32
+  "tirx.for"(%c0, %c19, %c1) ({
+  ^body(%i: index):
+    %a = "tirx.load"(%A, %i) : (memref<19xf32>, index) -> f32
+    %product = arith.mulf %a, %two : f32
+    "tirx.store"(%A, %product, %i) : (memref<19xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized", name = "i", tirx.lanes = 8} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @partial_results_are_joined_after_the_loop(
+// CHECK:       "tirx.for"
+// CHECK:       arith.addi {{.*}} : vector<8xi32>
+// CHECK:       kind = "serial"
+// CHECK:       %[[TOTAL:.+]] = vector.reduction <add>
+// CHECK:       "tirx.store"(%{{.+}}, %[[TOTAL]],
+func.func @partial_results_are_joined_after_the_loop(%A: memref<64xi32>, %S: memref<1xi32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c64, %c1) ({
+  ^body(%i: index):
+    %s = "tirx.load"(%S, %c0) : (memref<1xi32>, index) -> i32
+    %a = "tirx.load"(%A, %i) : (memref<64xi32>, index) -> i32
+    %sum = arith.addi %s, %a : i32
+    "tirx.store"(%S, %sum, %c0) : (memref<1xi32>, i32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized", name = "i", tirx.lanes = 8, tirx.partial_results} : (index, index, index) -> ()
+  return
+}

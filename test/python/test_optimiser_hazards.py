@@ -1,0 +1,319 @@
+"""Nests that invite a transformation which would be wrong, or which needs special care."""
+
+import functools
+
+import pytest
+
+from optimised import Builds, Nest
+from processes import in_fork
+
+SQUARE = "A: tensor(64, 64)"
+MATRICES = "A: tensor(32, 64), B: tensor(64, 32), S: tensor(32, 32), C: tensor(32, 32)"
+BUMP = """
+@T.function(private=True)
+def bump(D: tensor(64), i: T.int32) -> T.float32:
+    D[i] = D[i] + 1
+    return D[i]
+"""
+HAZARDS = {}
+
+
+def hazard(name, parameters, body, *scalars, dtype="float32", **options):
+    HAZARDS[name] = Nest(parameters, body, **options), dtype, scalars
+
+
+hazard(
+    "a load before the first iteration's store",
+    "A: tensor(1), B: tensor(32)",
+    """
+    for k in range(32):
+        before = A[0]
+        if k == 0:
+            A[0] = 100
+        B[k] = before
+    """,
+)
+hazard(
+    "a guarded load of what the inner loop overwrites",
+    f"{SQUARE}, n: T.int32",
+    """
+    for i in range(64):
+        first = A[0, i] if i < n else T.float32(0)
+        for j in range(64):
+            A[j, i] += first
+    """,
+    50,
+)
+hazard(
+    "copies of copies, allocated in the other order",
+    "A: tensor(8, 64), C: tensor(8, 64)",
+    """
+    Q, P = T.alloc_local((8, 64), dtype), T.alloc_local((8, 64), dtype)
+    for i, j in T.grid(8, 64):
+        P[i, j] = A[i, j]
+    for i, j in T.grid(8, 64):
+        Q[i, j] = P[7 - i, j]
+    for i, j in T.grid(8, 64):
+        C[i, j] = Q[7 - i, j] * 2
+    """,
+)
+hazard(
+    "a copy whose source an expression changes",
+    "A: tensor(8, 64), C: tensor(8, 64), n: T.int32",
+    """
+    P = T.alloc_local((8, 64), dtype)
+    for i, j in T.grid(8, 64):
+        P[i, j] = A[i, j]
+    old = T.atomic_add(A.ptr_to([0, 0]), T.float32(1)) if n > 0 else T.float32(0)
+    for i, j in T.grid(8, 64):
+        C[i, j] = P[7 - i, j] * old
+    """,
+    1,
+)
+hazard(
+    "an expression with a store, beside a row's sum",
+    f"{SQUARE}, C: tensor(64), D: tensor(64)",
+    """
+    for i in range(64):
+        total: T.float32 = 0
+        unused = bump(D, i) if i < 9 else T.float32(0)
+        for k in range(64):
+            total += A[i, k]
+        C[i] = total
+    """,
+    helpers=BUMP,
+)
+hazard(
+    "an index from which the variable cancels",
+    f"{SQUARE}, C: tensor(64)",
+    """
+    for i, k in T.grid(64, 64):
+        C[(i + k) - k] += A[i, k]
+    """,
+)
+hazard(
+    "a factor that both the row and the lane decide",
+    MATRICES,
+    """
+    for i, j in T.grid(32, 32):
+        scale = S[i, j]
+        for k in range(64):
+            C[i, j] += A[i, k] * B[k, j] * scale
+    """,
+)
+hazard(
+    "a bound that both the row and the lane decide",
+    MATRICES,
+    """
+    for i, j in T.grid(32, 32):
+        limit = i + j
+        for k in range(64):
+            if k < limit:
+                C[i, j] += A[i, k] * B[k, j]
+    """,
+)
+hazard(
+    "a division in the first iteration of none",
+    "A: tensor(2), n: T.int32, d: T.int32",
+    """
+    for k in range(n):
+        if k == 0 and 7 // d > 0:
+            A[0] = 100
+        A[1] += A[0]
+    """,
+    *(0, 0),
+)
+hazard(
+    "a division in a guarded bound",
+    f"{SQUARE}, n: T.int32, d: T.int32",
+    """
+    for i in range(64):
+        if d != 0:
+            for j in range(n // d):
+                A[i, j] *= 2
+    """,
+    *(5, 0),
+)
+hazard(
+    "a division in the bound of a loop that is never reached",
+    f"{SQUARE}, n: T.int32, d: T.int32",
+    """
+    for i in range(n):
+        for j in range(5 // d):
+            A[j, i] *= 2
+    """,
+    *(0, 0),
+)
+hazard(
+    "a division that only padding would reach",
+    "A: tensor(13, 64), C: tensor(13), d: T.int32",
+    """
+    for i in range(13):
+        total: T.int32 = 1
+        for k in range(64):
+            total = total * 3 % 1000 + A[i, k]
+            if A[i, k] == 0:
+                total += k // d
+        C[i] = total
+    """,
+    0,
+    dtype="int32",
+)
+hazard(
+    "symbolic loops around no work",
+    f"{SQUARE}, n: T.int32",
+    """
+    for i, k, j in T.grid(n, n, 0):
+        A[i, k] = A[i, j] * 2
+    """,
+    5,
+)
+hazard(
+    "a triangle of unknown size whose loads are always in bounds",
+    "A: tensor(16, 16), B: tensor(16, 16), C: tensor(40, 40), n: T.int32",
+    """
+    for i in range(n):
+        for j in range(i):
+            total: T.float32 = 0
+            for k in range(16):
+                total += A[i % 16, k] * B[k, j % 16]
+            C[i, j] = total
+    """,
+    40,
+)
+hazard(
+    "an effect inside a vectorized loop, in a large nest",
+    "A: tensor(1024, 1024), C: tensor(1)",
+    """
+    for i in range(1024):
+        for j in T.vectorized(1024):
+            A[i, j] = T.atomic_add(C.ptr_to([0]), 1)
+    """,
+    dtype="int32",
+)
+hazard(
+    "an integer sum beside too many recurrences to compare",
+    "A: tensor(64), B: tensor(150, 65), C: tensor(1)",
+    "total: T.int32 = 0\nfor i in range(64):\n    total += A[i]\n"
+    + "".join(f"    B[{row}, i + 1] = B[{row}, i] + 1\n" for row in range(150))
+    + "C[0] = total",
+    dtype="int32",
+)
+RANGED = "A: tensor(37, 64), B: tensor(64, 37), C: tensor(37, 37), begin: T.int32, end: T.int32"
+EVERY_KIND = """
+    for i in range(begin, end):
+        for j in range(begin, end):
+            for k in range(64):
+                C[i - begin, j - begin] += A[i - begin, k] * B[k, j - begin]
+    for i in range(begin, end):
+        for k in range(begin, end):
+            C[i - begin, 0] += A[i - begin, k - begin]
+    for i in range(begin, end):
+        for k in range(begin, end):
+            B[k - begin, i - begin] = A[i - begin, k - begin]
+    for i in range(begin, end):
+        C[2, i - begin] += T.float32(i % 7)
+    """
+hazard("loops that end at the greatest int32", RANGED, EVERY_KIND, 2**31 - 38, 2**31 - 1)
+hazard("loops whose end is far below their begin", RANGED, EVERY_KIND, 2**31 - 38, 5 - 2**31)
+hazard(
+    "exits from the loops in each lane",
+    "A: tensor(37, 53), C: tensor(53)",
+    """
+    for j in range(53):
+        total: T.int32 = 0
+        for k in range(37):
+            if A[k, j] > 90:
+                break
+            if A[k, j] < 20:
+                continue
+            total += k
+        if total == 3:
+            continue
+        C[j] = total
+    """,
+    dtype="int32",
+)
+hazard(
+    "an unchanging load that every iteration skips",
+    "A: tensor(53), C: tensor(53), n: T.int32",
+    """
+    for j in range(53):
+        if n > 52:
+            continue
+        C[j] = A[n] + A[j]
+    """,
+    53,
+)
+hazard(
+    "views of the tensors being written",
+    f"{SQUARE}, C: tensor(64, 64)",
+    """
+    crosswise, bits = A.permute(1, 0), C.view("int32")
+    for i, j in T.grid(64, 64):
+        A[i, j] = crosswise[i, j] + C[i, j]
+    for i, j in T.grid(64, 64):
+        bits[i, j] ^= T.int32(crosswise[i, j] * 99) & 255
+    for i in range(64):
+        row = A.sub[i]
+        for k in range(64):
+            C[i, 0] += row[k]
+    """,
+    noalias=False,
+)
+hazard(
+    "elements exchanged across the diagonal",
+    SQUARE,
+    """
+    for i, j in T.grid(64, 64):
+        A[i, j], A[j, i] = A[j, i] * 2, A[i, j] + 1
+    """,
+)
+hazard(
+    "a scan that stores to an element twice",
+    "A: tensor(37, 64), C: tensor(37, 32)",
+    """
+    for i in range(37):
+        total: T.float32 = 0
+        for k in range(64):
+            total = total * total * 0.01 + total / (A[i, k] * A[i, k] + 2) + A[i, k] * 3
+            C[i, k // 2] = total
+            A[i, k] = total
+    """,
+)
+hazard(
+    "a product of looked-up values",
+    'A: tensor(37, 64, of="uint8"), L: tensor(99), C: tensor(37, 37)',
+    """
+    for i, j, k in T.grid(37, 37, 64):
+        C[i, j] += L[A[i, k]] * L[A[j, k]]
+    """,
+)
+hazard(
+    "two roundings that a temporary keeps apart",
+    'A: tensor(64, of="int64"), C: tensor(64)',
+    """
+    wide = T.alloc_local((64,), "float64")
+    for i in range(64):
+        wide[i] = A[i] * T.int64(2**54) + T.int64(2**36 + 1)
+    for i in range(64):
+        C[i] = wide[i]
+    """,
+)
+hazard(
+    "sums of a function, down columns and along rows",
+    "A: tensor(300, 300), C: tensor(300)",
+    """
+    for j, k in T.grid(300, 300):
+        C[j] += T.exp(A[k, j])
+    for j, k in T.grid(300, 300):
+        C[j] += T.exp(A[j, k])
+    """,
+)
+
+
+@pytest.mark.parametrize("name", HAZARDS)
+def test_the_result_is_that_of_the_loops_as_written(name):
+    nest, dtype, scalars = HAZARDS[name]
+    make_tensors = functools.partial(nest.tensors, dtype)
+    in_fork(lambda: Builds(nest.program(dtype)).run(make_tensors, *scalars), threads=3)

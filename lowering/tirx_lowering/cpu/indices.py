@@ -10,7 +10,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import body_of, constant_integer, descendants, find, name_of
-from tirx_lowering.cpu.vectorize import LANES
+from tirx_lowering.cpu.strips import LANES
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 

@@ -36,7 +36,8 @@ from tirx_lowering.core.loops import SETTLED, WHOLE_STEPS, no_unrolling
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, is_expanded
 from tirx_lowering.cpu.blocks import THREADS
 from tirx_lowering.cpu.parallel import trip_count
-from tirx_lowering.cpu.vectorize import LANES, MAX_OVERLAP_TESTS, all_disjoint
+from tirx_lowering.cpu.strips import LANES
+from tirx_lowering.cpu.vectorize import MAX_OVERLAP_TESTS, all_disjoint
 from tirx_lowering.cpu.widening import can_widen, is_lanewise
 from tirx_lowering.gpu.splitting import Position, is_index_placeholder, split_iterations
 from tirx_lowering.registry import register_pass

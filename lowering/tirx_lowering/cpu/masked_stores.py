@@ -1,4 +1,4 @@
-"""Keeping masked stores away from a fault in LLVM 22's AVX-512 back end."""
+"""Keeping masked accesses away from two faults in LLVM 22's AVX-512 back end."""
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
@@ -6,20 +6,32 @@ from tirx_dialect.traversal import find
 from tirx_lowering.registry import register_pass
 
 
+def _use_again(value: ir.Value, after: ir.OpView) -> None:
+    attributes = {
+        "intrin": "llvm.fake.use",
+        "op_bundle_sizes": ir.DenseI32ArrayAttr.get([]),
+        **emit.segments(1, 0),
+    }
+    with ir.InsertionPoint.after(after), after.location:
+        emit.op("llvm.call_intrinsic", [value], (), attributes)
+
+
 @register_pass("tirx-protect-masked-stores", nestable=True)
 def protect_masked_stores(module: ir.OpView) -> None:
-    """Give the narrow integers of each masked store a second use, which emits no code.
+    """Give a second use, which emits no code, to what masked loads give and narrow stores take.
 
     LLVM merges a truncation that has one use into the store. If the mask then turns out to have one
-    lane set, it writes that lane at the width before truncation, over the next elements.
+    lane set, it writes that lane at the width before truncation, over the next elements. It also
+    merges a load that has one use into an op under the same mask, and may later take it out again
+    without the mask.
     """
     for store in find(module, "vector.maskedstore"):
         stored = store.operands[-1]
         if types.is_integer(scalar := stored.type.element_type) and types.bit_width(scalar) < 64:
-            attributes = {
-                "intrin": "llvm.fake.use",
-                "op_bundle_sizes": ir.DenseI32ArrayAttr.get([]),
-                **emit.segments(1, 0),
-            }
-            with ir.InsertionPoint.after(store), store.location:
-                emit.op("llvm.call_intrinsic", [stored], (), attributes)
+            _use_again(stored, store)
+    for load in find(module, "vector.maskedload"):
+        is_float8 = (
+            isinstance(scalar := load.result.type.element_type, ir.FloatType) and scalar.width == 8
+        )
+        if not is_float8:
+            _use_again(load.result, load)

@@ -11,7 +11,7 @@ from tirx_dialect.ops.access import STORES, Access
 from tirx_dialect.traversal import attributes_of, body_of, find, name_of
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
-from tirx_lowering.cpu.vectorize import LANES
+from tirx_lowering.cpu.strips import LANES
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace

@@ -11,7 +11,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import ancestors, body_of, find, is_defined_in, name_of, terminator
 from tirx_lowering.analysis_cache import preserve
-from tirx_lowering.optimiser.copier import Copier
+from tirx_lowering.copier import Copier
 from tirx_lowering.optimiser.nests import Nests, holder_in, is_cell, statements, under_test
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass

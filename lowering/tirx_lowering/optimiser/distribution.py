@@ -1,10 +1,12 @@
 """Splitting a loop's body over several loops."""
 
+import itertools
 from collections.abc import Sequence
 
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, body_of, name_of
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.copier import Copier
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
 from tirx_lowering.optimiser.contractions import (
     loops_sharing,
@@ -12,7 +14,6 @@ from tirx_lowering.optimiser.contractions import (
     parts_around,
     reductions_in,
 )
-from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.kernels import even_block
 from tirx_lowering.optimiser.nests import Nests, likely_count, statements
 from tirx_lowering.optimiser.remarks import remark
@@ -29,17 +30,16 @@ _MAX_BODY_OPS = 200
 
 def _around_contractions(nests: Nests, loop: ir.OpView) -> list[Part]:
     """Parts that leave each contraction alone with `loop`, if `loop` can supply its rows."""
-    contractions = []
-    for inner in inner_statements if len(inner_statements := statements(loop)) > 1 else ():
+    contractions, inner_statements = [], statements(loop)
+    for inner in inner_statements if len(inner_statements) > 1 else ():
         if inner not in nests or any(map(nests.of(loop).varies, inner.operands)):
             continue
-        chain = nests.chain(inner)
-        if nests.band_ending(chain) == chain and (reductions := reductions_in(nests, chain[-1])):
+        band = list(itertools.takewhile(nests.is_independent, nests.chain(inner)))
+        if band and (reductions := reductions_in(nests, band[-1])):
             operands = operands_of(nests, reductions)
-            is_even = not any(
-                nests.of(loop).varies(b) for each in reductions for b in each.operands
-            )
-            if is_even and any(loops_sharing(nests, operands, lane, [loop]) for lane in chain):
+            bounds = (bound for each in reductions for bound in each.operands)
+            is_shared = any(loops_sharing(nests, operands, lane, [loop]) for lane in band)
+            if is_shared and not any(map(nests.of(loop).varies, bounds)):
                 contractions.append(inner)
     return parts_around(loop, contractions) if contractions else []
 

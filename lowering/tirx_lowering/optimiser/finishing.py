@@ -14,7 +14,7 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.codegen import FINISHED_LOOPS
 from tirx_lowering.core.loops import SETTLED, no_unrolling
-from tirx_lowering.cpu.vectorize import LANES
+from tirx_lowering.cpu.strips import LANES
 from tirx_lowering.optimiser.lanes import SCALAR
 from tirx_lowering.optimiser.nests import is_value, under_test
 from tirx_lowering.registry import register_pass

@@ -10,8 +10,8 @@ from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, descendants, find, name_of, producer
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.copier import Copier
 from tirx_lowering.core.loops import SETTLED
-from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.lanes import is_vectorizable
 from tirx_lowering.optimiser.nests import Nests, statements, variable_of
 from tirx_lowering.optimiser.remarks import remark

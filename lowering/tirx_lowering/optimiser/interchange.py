@@ -8,8 +8,8 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import ancestors, find
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.copier import Copier
 from tirx_lowering.optimiser.contractions import loops_sharing
-from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.nests import Nests, likely_count, variable_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass

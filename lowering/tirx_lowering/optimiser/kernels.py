@@ -26,12 +26,12 @@ from tirx_dialect.traversal import (
     name_of,
     producer,
 )
+from tirx_lowering.copier import Copier, computation_of
 from tirx_lowering.core.loops import SETTLED, WHOLE_STEPS
 from tirx_lowering.core.math_functions import calls_library
-from tirx_lowering.cpu.vectorize import LANES
+from tirx_lowering.cpu.strips import LANES
 from tirx_lowering.cpu.widening import is_lanewise, may_trap
 from tirx_lowering.gpu.cells import from_storage, storage_type, to_storage
-from tirx_lowering.optimiser.copier import Copier, computation_of
 from tirx_lowering.optimiser.nests import Nests, as_type, counting, is_cell, is_value, variable_of
 from tirx_lowering.optimiser.tiles import (
     Band,

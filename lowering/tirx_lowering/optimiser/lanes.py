@@ -2,9 +2,9 @@
 
 import math
 
-from tirx_dialect import emit
+from tirx_dialect import emit, types
 from tirx_dialect.analysis.accesses import Touch
-from tirx_dialect.analysis.loops import count_of, is_left_early
+from tirx_dialect.analysis.loops import constant_bounds, count_of, is_left_early
 from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
@@ -15,11 +15,11 @@ from tirx_dialect.traversal import (
     descendants,
     find,
     name_of,
-    users,
 )
 from tirx_lowering.core.exits import FunctionExits
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, calls_library
-from tirx_lowering.cpu.vectorize import LANES, PARTIAL_RESULTS, REORDERABLE, REPEATABLE
+from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, updates_after
+from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE
 from tirx_lowering.cpu.widening import can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count, steps_of
@@ -30,10 +30,11 @@ _MIN_LANES = 4
 _MAX_LANES = 128
 _MAX_LOAD_STRIDE = 4
 _LONG_STEPS = 16
+_MIN_ALIGNED_VECTORS = 12
 _MASK_COST = 1.25
 _SMALL_BODY_OPS = 40
 _MIN_ROLLED_COUNT = 32
-_SCALAR_UNROLLING = 4
+_SCALAR_UNROLLING = 8
 
 SCALAR = "tirx.scalar"
 """On an innermost loop that stays scalar, and that LLVM could not vectorise either."""
@@ -77,12 +78,8 @@ def reorderable_cells(nests: Nests, loop: ir.OpView) -> list[ir.Value]:
         ops = [touch.op for touch in dependences.touches if touch.tensor == cell]
         if not is_cell(cell) or [name_of(op) for op in ops] != ["tirx.load", "tirx.store"]:
             return []
-        chain = ops[:1]
-        while (
-            len(following := users(chain[-1].result)) == 1 and name_of(following[0]) in REORDERABLE
-        ):
-            chain += following
-        is_one_kind = len({name_of(op) for op in chain[1:]}) == 1 and following == ops[1:]
+        updates, ends = updates_after(ops[0])
+        is_one_kind = len({name_of(op) for op in updates}) == 1 and ends == ops[1:]
         if not is_one_kind or ops[0].operation.block != ops[1].operation.block:
             return []
     return cells
@@ -152,6 +149,24 @@ def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits:
     return _fitting(count_of(loop), per_vector, vectors, overhead)
 
 
+def _store_to_align(nests: Nests, loop: ir.OpView, vector_bits: int) -> list[ir.OpView]:
+    """The store, if any, of a long and light loop whose vectors would straddle cache lines."""
+    dependences = nests.of(loop)
+    stores = dependences.shared
+    if len(stores) != 1 or stores[0].op.parent != loop or dependences.stride_of(stores[0]) != 1:
+        return []
+    (store,), line = stores, vector_bits // stores[0].bits
+    # An argument is taken to start on a line. If it does not, neither do the tensors beside it.
+    strides = types.geometry(store.tensor.type).strides
+    is_on_lines = constant_bounds(loop)[0] == 0 and not any(
+        (stride or 1) % line for stride in strides[:-1]
+    )
+    is_long = _MIN_ALIGNED_VECTORS * line <= count_of(loop) < math.inf
+    return [store.op] * (
+        is_long and not is_on_lines and not find(loop, *LOOPS, "tirx.math", *LIBRARY_FUNCTIONS)
+    )
+
+
 def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
     """Whether a scalar loop is long and plain, and bound by a running value or by look-ups."""
     dependences = nests.of(loop)
@@ -198,6 +213,7 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
     nests = Nests(root, DIVERGENT)
     chosen: list[tuple[ir.OpView, emit.Attributes]] = []
     taken: set[ir.OpView] = set()
+    aligning: list[ir.OpView] = []
     reasons: dict[ir.OpView, str] = {}
     for loop in nests.loops:
         if loop in taken:
@@ -213,6 +229,7 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
                 REPEATABLE: all(touch.writes for touch in nests.of(loop).shared),
             }
             chosen.append((loop, marks))
+            aligning += _store_to_align(nests, loop, vector_bits)
             taken.update(ancestors(loop))
     in_lanes, hopeless = {loop for loop, _ in chosen}, []
     for loop, reason in reasons.items():
@@ -221,6 +238,8 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
             hopeless += [loop] * _is_hopeless(nests, loop)
     if is_explained(root):
         _explain_closed(nests, root)
+    for store in aligning:
+        store.attributes[ALIGNS] = emit.attribute(True)
     for loop in hopeless:
         loop.attributes[SCALAR] = emit.attribute(True)
         if count_of(loop) != math.inf and "annotations" not in loop.attributes:

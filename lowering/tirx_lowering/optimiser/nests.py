@@ -23,10 +23,10 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.addressing import Number
 from tirx_lowering.analysis_cache import analysis_of
+from tirx_lowering.copier import computation_of
 from tirx_lowering.core.allocations import SCRATCH
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.cpu.widening import is_lanewise, may_trap
-from tirx_lowering.optimiser.copier import computation_of
 
 MAX_NEST_OPS = 4000
 """A larger nest is left alone, so that compile time stays in proportion to the program."""

@@ -9,10 +9,10 @@ from tirx_dialect.analysis.memory import is_identified, may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import body_of, find, move_before, name_of, terminator, users
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.copier import Copier
 from tirx_lowering.core.loops import SETTLED, no_unrolling
 from tirx_lowering.cpu.outlining import outline
 from tirx_lowering.cpu.vectorize import MAX_OVERLAP_TESTS, all_disjoint
-from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.nests import DIVERGENT, Nests, holder_in, is_value, steps_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass

@@ -1,6 +1,7 @@
 """Running independent loops on the thread pool, where there is enough work to pay for it."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Sequence
 
@@ -8,19 +9,20 @@ from tirx_dialect import emit, types
 from tirx_dialect.analysis.loops import constant_bounds, count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
-from tirx_dialect.traversal import ancestors, body_of, find, inline_body, name_of
+from tirx_dialect.traversal import ancestors, body_of, find, inline_body, name_of, terminator
 from tirx_lowering.addressing import Number, add, multiply
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.copier import Copier
 from tirx_lowering.core.allocations import SCRATCH
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
-from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.kernels import even_block
 from tirx_lowering.optimiser.nests import ASSUMED_COUNT, Nests, counting, variable_of
 from tirx_lowering.optimiser.remarks import remark
-from tirx_lowering.optimiser.tiles import Band
+from tirx_lowering.optimiser.tiles import Band, offset_from
+from tirx_lowering.optimiser.transposes import transposed_loops
 from tirx_lowering.registry import register_pass
 
-_ENOUGH_ITERATIONS = 48
+_FEW_ITERATIONS, _ENOUGH_ITERATIONS = 8, 48
 _MIN_BLOCK, _MAX_BLOCK = 128, 8192
 _FUNCTION_WORK = 24
 _WHILE_ROUNDS = 64
@@ -93,53 +95,54 @@ def _share_out(loops: Sequence[ir.OpView], pays: ir.Value | None) -> None:
     word, copier = types.integer(64), Copier.of(loops[0])
     with ir.InsertionPoint(loops[0]), contextlib.ExitStack() as opened:
         counts = [_count(loop, copier) for loop in loops]
-        total: Number = 1
-        for count in counts:
-            total = multiply(total, count)
+        total = functools.reduce(multiply, counts)
+        parallel = {"kind": "parallel"}
         if pays is None:
-            number = opened.enter_context(counting(total, word, attributes={"kind": "parallel"}))
+            number = opened.enter_context(counting(total, word, attributes=parallel))
         else:
             whole = emit.to_word(total)
-            each = emit.select(pays, emit.word(1), whole)
-            task = opened.enter_context(
-                counting(emit.select(pays, whole, 1), word, attributes={"kind": "parallel"})
-            )
+            tasks, each = emit.select(pays, whole, 1), emit.select(pays, emit.word(1), whole)
+            task = opened.enter_context(counting(tasks, word, attributes=parallel))
             number = add(task, opened.enter_context(counting(each, word)))
+        variables = []
         for loop, count in reversed(list(zip(loops, counts, strict=True))):
             digit = number
             if loop != loops[0]:
                 digit, number = (emit.arith(name, number, count) for name in ("remui", "divui"))
             begin, step = (copier.value(loop.operands[n]) for n in (0, 2))
             moved = emit.arith("muli", emit.resize(digit, step.type), step, nsw=True)
-            copier.values[variable_of(loop)] = emit.arith("addi", begin, moved, nsw=True)
-        copier.copy_body(loops[-1])
-    loops[0].erase()
+            variables.append(offset_from(begin, moved))
+        block = ir.InsertionPoint.current.block
+    loops[0].move_before(terminator(block))
+    for loop, variable in zip(loops, reversed(variables), strict=True):
+        inline_body(body_of(loop), loop, variable)
+        loop.erase()
+
+
+def _must_stay_linear(nests: Nests, chain: Sequence[ir.OpView], position: int) -> bool:
+    """Whether a later pass may make a loop the lanes of vectors, or a side of a transposed copy."""
+    loop = chain[position]
+    if constant_bounds(loop)[2] != 1:
+        return False
+    inner = find(loop, "tirx.for")
+    if not any(is_loop_of_kind(op, "vectorized") or nests.is_independent(op) for op in inner):
+        return True
+    return loop in transposed_loops(nests, chain)
 
 
 def _leading(nests: Nests, chain: Sequence[ir.OpView]) -> tuple[list[ir.OpView], int | None]:
-    """The loops to share out, and the block of the last if it may yet become vector lanes."""
+    """The loops to share out, and the block of the last if it must be cut into blocks."""
     loops: list[ir.OpView] = []
-    for loop in chain:
-        known = math.prod(count for count in map(count_of, loops) if count != math.inf)
-        if not nests.is_independent(loop) or known >= _ENOUGH_ITERATIONS:
+    for position, loop in enumerate(chain):
+        counts = list(map(count_of, loops))
+        known = math.prod(count for count in counts if count != math.inf)
+        if known >= _ENOUGH_ITERATIONS or not nests.is_independent(loop):
             break
-        is_last = loop == chain[-1] or not nests.is_independent(chain[len(loops) + 1])
-        is_lanes = (
-            is_last
-            and constant_bounds(loop)[2] == 1
-            and not any(
-                nests.is_independent(op) or is_loop_of_kind(op, "vectorized")
-                for op in find(loop, "tirx.for")
-            )
-        )
-        if is_lanes:
-            if (
-                math.prod(map(count_of, loops)) >= _ENOUGH_ITERATIONS // 6
-                or count_of(loop) < 2 * _MIN_BLOCK
-            ):
+        if _must_stay_linear(nests, chain, position):
+            if math.prod(counts) >= _FEW_ITERATIONS or count_of(loop) < 2 * _MIN_BLOCK:
                 break
             most = _MIN_BLOCK if find(loop, *_INSIDE) else _MAX_BLOCK
-            block = int(min(most, max(_MIN_BLOCK, count_of(loop) / 8)))
+            block = int(min(most, max(_MIN_BLOCK, count_of(loop) / _FEW_ITERATIONS)))
             return [*loops, loop], even_block(loop, block, _MIN_BLOCK)
         loops.append(loop)
     return loops, None

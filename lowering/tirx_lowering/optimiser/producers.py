@@ -18,8 +18,8 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.copier import Copier
 from tirx_lowering.optimiser.contractions import tiled_loops
-from tirx_lowering.optimiser.copier import Copier
 from tirx_lowering.optimiser.nests import (
     Nests,
     holder_in,

@@ -13,10 +13,10 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import attribute_value, constant_integer, name_of, producer
 from tirx_lowering.addressing import Number, element_bytes, multiply
+from tirx_lowering.copier import Copier, free_values
 from tirx_lowering.core.allocations import SCRATCH, ZEROED, clear
 from tirx_lowering.core.loops import WHOLE_STEPS
 from tirx_lowering.gpu.cells import from_storage, storage_type, to_storage
-from tirx_lowering.optimiser.copier import Copier, free_values
 from tirx_lowering.optimiser.nests import (
     as_type,
     counting,

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.analysis.accesses import Touch
-from tirx_dialect.analysis.loops import count_of
+from tirx_dialect.analysis.loops import constant_bounds, count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import body_of, find
 from tirx_lowering.analysis_cache import preserve
-from tirx_lowering.optimiser.copier import Copier
+from tirx_lowering.copier import Copier
 from tirx_lowering.optimiser.kernels import even_block
 from tirx_lowering.optimiser.nests import Nests, likely_count, statements, variable_of
 from tirx_lowering.optimiser.remarks import label, remark
@@ -165,6 +165,18 @@ def _as_matrix(nests: Nests, band: Sequence[ir.OpView]) -> _Matrix | None:
     return None
 
 
+def transposed_loops(nests: Nests, chain: Sequence[ir.OpView]) -> Sequence[ir.OpView]:
+    """The loops of a chain that `tirx-transpose-copies` would replace."""
+    matrix = _matrix_in(nests, chain)
+    return () if matrix is None else matrix.loops
+
+
+def _matrix_in(nests: Nests, chain: Sequence[ir.OpView]) -> _Matrix | None:
+    band = nests.band_ending(chain) if _has_far_load(nests, chain) else []
+    has_unit_steps = all(constant_bounds(loop)[2] == 1 for loop in band[-2:])
+    return _as_matrix(nests, band) if len(band) > 1 and has_unit_steps else None
+
+
 def _call(matrix: _Matrix, table: symbols.Symbols) -> None:
     origin = Copier.of(matrix.loops[0])
     for loop in matrix.loops:
@@ -213,8 +225,7 @@ def transpose_copies(module: ir.OpView) -> None:
     Loops that step through both tensors as one would count as one.
     """
     nests = Nests(module)
-    bands = (nests.band_ending(chain) for chain in nests.chains() if _has_far_load(nests, chain))
-    matrices = [matrix for band in bands if len(band) > 1 and (matrix := _as_matrix(nests, band))]
+    matrices = [matrix for chain in nests.chains() if (matrix := _matrix_in(nests, chain))]
     table = symbols.Symbols(module)
     for matrix in matrices:
         remark(matrix.loops[-1], "is transposed in registers")

@@ -13,6 +13,8 @@ from tirx_lowering.rewriting import apply_rules
 UNROLL_MARK = "tirx.unroll"
 SETTLED = "tirx.settled"
 """On a loop that the optimiser has finished with, inner loops included."""
+LEFT_TO_LLVM = "tirx.left_to_llvm"
+"""On an innermost loop that the optimiser found nothing to do with, and that gets no hints."""
 WHOLE_STEPS = "tirx.whole_steps"
 """On a loop whose variable lands exactly on its end, and so cannot wrap past it."""
 
@@ -66,7 +68,7 @@ def _unroll_hint(loop: ir.OpView) -> ir.Attribute | None:
         return emit.fixed_attribute("#llvm.loop_annotation<unroll = <disable = true>>")
     if type(request) is int and 1 < request <= 64:
         return emit.fixed_attribute(f"#llvm.loop_annotation<unroll = <count = {request} : i32>>")
-    if constant_range(loop) is None:
+    if constant_range(loop) is None and LEFT_TO_LLVM not in loop.attributes:
         # Unrolling for an unknown count doubles the code, and slows the short loops down.
         return emit.fixed_attribute("#llvm.loop_annotation<unroll = <runtimeDisable = true>>")
     return None

@@ -17,6 +17,7 @@ from tirx_dialect.traversal import (
     name_of,
 )
 from tirx_lowering.core.exits import FunctionExits
+from tirx_lowering.core.loops import LEFT_TO_LLVM
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, calls_library
 from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, updates_after
 from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE
@@ -231,15 +232,17 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
             chosen.append((loop, marks))
             aligning += _store_to_align(nests, loop, vector_bits)
             taken.update(ancestors(loop))
-    in_lanes, hopeless = {loop for loop, _ in chosen}, []
+    in_lanes, hopeless, left = {loop for loop, _ in chosen}, list[ir.OpView](), list[ir.OpView]()
     for loop, reason in reasons.items():
         if not find(loop, "tirx.for") and in_lanes.isdisjoint(ancestors(loop)):
             remark(loop, f"stays scalar, because {reason}")
-            hopeless += [loop] * _is_hopeless(nests, loop)
+            (hopeless if _is_hopeless(nests, loop) else left).append(loop)
     if is_explained(root):
         _explain_closed(nests, root)
     for store in aligning:
         store.attributes[ALIGNS] = emit.attribute(True)
+    for loop in left:
+        loop.attributes[LEFT_TO_LLVM] = emit.attribute(True)
     for loop in hopeless:
         loop.attributes[SCALAR] = emit.attribute(True)
         if count_of(loop) != math.inf and "annotations" not in loop.attributes:

@@ -254,9 +254,8 @@ class Writer:
 
     def _write_op(self, op: ir.OpView) -> None:
         name = name_of(op)
-        if (
-            handler := HANDLERS.get(name, HANDLERS[ANY_REGION] if is_region_op(name) else None)
-        ) is None:
+        handler = HANDLERS.get(name, HANDLERS[ANY_REGION] if is_region_op(name) else None)
+        if handler is None:
             raise no_counterpart(f"'{name}'")
         results = list(op.results)
         self._has_used_result = any(map(self.is_used, results))

@@ -84,7 +84,8 @@ def compile_text(text: str, machine: Machine, opt_level: int, assembly: bool = F
         tidy(module, machine, has_hot_loops=True)
     else:
         optimise(module, machine, opt_level)
-    back_end = target_machine(machine, opt_level)
+    # LLVM's level-0 back end for x86 aborts on some shuffles of loads.
+    back_end = target_machine(machine, max(opt_level, "shufflevector" in text))
     return bytes(
         back_end.emit_assembly(module).encode() if assembly else back_end.emit_object(module)
     )

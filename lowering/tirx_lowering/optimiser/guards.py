@@ -7,6 +7,7 @@ from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.analysis.loops import constant_range, length
 from tirx_dialect.analysis.memory import may_alias
+from tirx_dialect.analysis.ranges import contains, limits
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, descendants, find, name_of, producer
 from tirx_lowering.analysis_cache import preserve
@@ -109,7 +110,11 @@ def _edge_cases(nests: Nests, loop: ir.OpView) -> Iterator[tuple[Affine, ir.OpVi
     for op in find(loop, "arith.cmpi", "arith.minsi", "arith.maxsi"):
         if not types.is_integer(op.operands[0].type):
             continue
-        gap = form_of(op.operands[0]) - form_of(op.operands[1])
+        left, right = map(form_of, op.operands)
+        # A form may wrap at 64 bits, which an address can bear and a comparison cannot.
+        if not all(contains(limits(op.operands[0]), nests.accesses.span(f)) for f in (left, right)):
+            continue
+        gap = left - right
         if name_of(op) != "arith.cmpi":
             gap *= 1 if name_of(op) == "arith.maxsi" else -1
             yield from ((gap, op, 0), (gap * -1, op, 1))

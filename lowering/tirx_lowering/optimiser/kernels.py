@@ -112,7 +112,9 @@ class _Inspector:
             return self._rows.isdisjoint(sources) and self._band.is_recomputable(value)
         # With no rows to share it, a value is only worth packing to bring its lanes together.
         if not is_defined_in(value, self.kernel.loop):
-            return any(map(is_memory, sources)) and self._band.is_recomputable(value)
+            ops = computation_of(value, self._band.loop)
+            is_unsafe_in_padding = any(map(is_memory, sources)) or any(map(may_trap, ops))
+            return is_unsafe_in_padding and self._band.is_recomputable(value)
         if name_of(value.owner) == "tirx.load":
             touch = self._accesses.touch(value.owner)
             indices = list(value.owner.operands)[1:]

@@ -39,6 +39,7 @@ def _stretches(nests: Nests, block: ir.Block) -> Iterator[list[ir.OpView]]:
             if any(holder_in(user, block) not in kept for r in op.results for user in users(r)):
                 if name_of(op) == "tirx.load" or len(op.regions):
                     kept -= set(ops[: ops.index(op) + 1])
+                    break
                 kept.discard(op)
         if sum(steps_of(op) for op in kept if op in nests) >= _MIN_STEPS:
             yield [op for op in ops if op in kept]

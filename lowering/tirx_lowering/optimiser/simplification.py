@@ -1,11 +1,13 @@
 """Bringing loop nests into the form that the other passes look for."""
 
+import collections
+import functools
+
 from tirx_dialect import emit, symbols
 from tirx_dialect.analysis.loops import constant_range, count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import (
-    ancestors,
     attributes_of,
     body_of,
     constant_integer,
@@ -109,20 +111,24 @@ def _unroll(loop: ir.OpView) -> None:
     loop.erase()
 
 
-def _initialises(nests: Nests, holder: ir.OpView, cell: ir.Value) -> bool:
+def _by_holder(accesses: list[ir.OpView], block: ir.Block) -> dict[ir.OpView, list[ir.OpView]]:
+    grouped = collections.defaultdict(list)
+    for access in accesses:
+        grouped[holder_in(access, block)].append(access)
+    return grouped
+
+
+def _initialises(nests: Nests, holder: ir.OpView, accesses: list[ir.OpView]) -> bool:
     """Whether an op is a loop, each iteration of which assigns a variable before it reads it."""
     if holder not in nests:
         return False
-    holders = _holders(cell, holder)
-    return name_of(holders[0]) == "tirx.store" or all(
-        _initialises(nests, inner, cell) for inner in holders
+    inner = _by_holder(accesses, body_of(holder))
+    first = functools.reduce(
+        lambda a, b: a if a.operation.is_before_in_block(b.operation) else b, inner
     )
-
-
-def _holders(cell: ir.Value, parent: ir.OpView) -> list[ir.OpView]:
-    block = body_of(parent)
-    found = {holder_in(user, block) for user in users(cell) if parent in ancestors(user)}
-    return [op for op in block.operations if op in found]
+    return name_of(first) == "tirx.store" or all(
+        _initialises(nests, *pair) for pair in inner.items()
+    )
 
 
 def _is_only_used_deeper(alloc: ir.OpView) -> bool:
@@ -135,15 +141,14 @@ def _privatise(nests: Nests, alloc: ir.OpView) -> None:
     pending = [alloc]
     while pending:
         alloc = pending.pop()
-        cell, block = alloc.result, alloc.operation.block
-        holders = list({holder_in(user, block) for user in users(cell)})
-        if not holders or not all(_initialises(nests, holder, cell) for holder in holders):
+        holders = list(_by_holder(users(alloc.result), alloc.operation.block).items())
+        if not holders or not all(_initialises(nests, *pair) for pair in holders):
             continue
-        for holder in holders:
+        for holder, accesses in holders:
             with ir.InsertionPoint.at_block_begin(body_of(holder)):
                 pending.append(alloc.clone())
-            for user in [user for user in users(cell) if holder in ancestors(user)]:
-                user.operands[0] = pending[-1].result
+            for access in accesses:
+                access.operands[0] = pending[-1].result
         alloc.erase()
 
 

@@ -51,8 +51,8 @@ bench-stir: $(STIR_VENV)/.stir-dev
 	$(STIR_VENV)/bin/python benchmarks/transformer_block.py
 
 # Needs nvcc, for TVM's kernels. For example: make gpu-bundle BUNDLE="--arch sm_89"
-gpu-bundle: $(VENV)/.dev
-	$(BIN)/python benchmarks/gpu_bundle.py $(BUNDLE)
+gpu-bundle: $(VENV)/.dev $(STIR_VENV)/.stir-dev
+	$(BIN)/python benchmarks/gpu_bundle.py --also $(STIR_VENV)/bin/python $(BUNDLE)
 
 clean:
 	rm -rf build dist .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

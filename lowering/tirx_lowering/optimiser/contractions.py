@@ -10,7 +10,7 @@ from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import body_of, is_defined_in, name_of
 from tirx_lowering.analysis_cache import preserve
-from tirx_lowering.optimiser.kernels import Kernel, emit_kernel, even_block, inspect_kernel
+from tirx_lowering.optimiser.kernels import Kernel, inspect_kernel
 from tirx_lowering.optimiser.nests import (
     ASSUMED_COUNT,
     Nests,
@@ -20,14 +20,15 @@ from tirx_lowering.optimiser.nests import (
     steps_of,
     variable_of,
 )
+from tirx_lowering.optimiser.packing import emit_kernel
 from tirx_lowering.optimiser.remarks import label, remark
-from tirx_lowering.optimiser.tiles import Band, Part, crossing, tiled
+from tirx_lowering.optimiser.tiles import Band, Part, crossing, even_block, tiled
 from tirx_lowering.registry import register_pass
 
 MIN_STEPS = 8
 _MIN_LANES = 4
-_MIN_WORK_PER_LANE = 128
-"""Steps times rows. With less, packing costs more than sharing the packed values saves."""
+_MIN_WORK_PER_LANE = {False: 128, True: 300}
+"""Steps times rows, by whether the innermost loop could be lanes as it is."""
 _MAX_ROWS_AT_ONCE = 8
 VECTOR_COUNTS = (1, 2, 4)
 """LLVM splits a vector well only if its length is a power of two."""
@@ -114,7 +115,8 @@ class _Planner:
         for position, lane in enumerate(self._band):
             rows = _innermost_within(sharing[lane], _ROWS_PER_BLOCK)
             row_count = math.prod(map(likely_count, rows))
-            if row_count < 2 or row_count * self._steps < _MIN_WORK_PER_LANE:
+            is_contiguous = self._moving_cost(self._operands, self._band[-1], []) < _TRANSPOSED
+            if row_count < 2 or row_count * self._steps < _MIN_WORK_PER_LANE[is_contiguous]:
                 continue
             alike = [loop for loop in self._band[: position + 1] if sharing[loop] == sharing[lane]]
             if lane != [loop for loop in self._band if sharing[loop] == sharing[lane]][-1]:

@@ -14,10 +14,9 @@ from tirx_lowering.optimiser.contractions import (
     parts_around,
     reductions_in,
 )
-from tirx_lowering.optimiser.kernels import even_block
 from tirx_lowering.optimiser.nests import Nests, likely_count, statements
 from tirx_lowering.optimiser.remarks import remark
-from tirx_lowering.optimiser.tiles import Band, Part, crossing, tiled
+from tirx_lowering.optimiser.tiles import Band, Part, crossing, even_block, tiled
 from tirx_lowering.registry import register_pass
 
 _MIN_COUNT = 16

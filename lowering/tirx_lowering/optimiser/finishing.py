@@ -15,12 +15,13 @@ from tirx_dialect.traversal import (
 from tirx_lowering.codegen import FINISHED_LOOPS
 from tirx_lowering.core.loops import SETTLED, no_unrolling
 from tirx_lowering.cpu.strips import LANES
-from tirx_lowering.optimiser.lanes import SCALAR
 from tirx_lowering.optimiser.nests import is_value, under_test
+from tirx_lowering.optimiser.scalar_loops import SCALAR
 from tirx_lowering.registry import register_pass
 
-_MAX_UNROLLED_COUNT = 8
+_MAX_UNROLLED_COUNT = 16
 _MAX_UNROLLED_OPS = 200
+_SMALL_COUNT = 16
 
 
 def _hoist_loads(loop: ir.OpView) -> None:
@@ -53,6 +54,13 @@ def _unroll_short_loops(holder: ir.OpView) -> int:
     return size
 
 
+def _is_row_of_small_matrix(loop: ir.OpView) -> bool:
+    """Whether LLVM should unroll the loop around a single vector, whose rounds share loads."""
+    inner, rows = find(loop, "tirx.for"), loop.parent.opview
+    is_nested = bool(inner) and name_of(rows) == "tirx.for" and SETTLED not in rows.attributes
+    return is_nested and all(count_of(each) <= _SMALL_COUNT for each in (rows, loop, *inner))
+
+
 @register_pass("tirx-finish-loops", opt_level=2)
 def finish_loops(module: ir.OpView) -> None:
     """Hoist unchanging loads out of the chosen loops, and unroll short loops inside vector lanes.
@@ -63,6 +71,7 @@ def finish_loops(module: ir.OpView) -> None:
     loops = find(module, *LOOPS)
     chosen = [loop for loop in loops if LANES in loop.attributes or SCALAR in loop.attributes]
     around = {outer for loop in chosen for outer in ancestors(loop) if name_of(outer) == "tirx.for"}
+    around -= {loop.parent.opview for loop in chosen if _is_row_of_small_matrix(loop)}
     settled = [loop for loop in loops if SETTLED in loop.attributes]
     done = {inner for loop in (*chosen, *settled) for inner in (loop, *find(loop, *LOOPS))} | around
     helpers = {

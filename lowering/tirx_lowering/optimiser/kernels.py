@@ -1,23 +1,16 @@
-"""The reduction loops of a tile, run for all its lanes and several of its rows in registers.
+"""Whether a reduction can run for all the lanes of a tile at once, and what it then needs."""
 
-What differs from lane to lane is first packed into buffers whose last index is the lane. Those are
-padded, so the reduction itself has no masks and no remainder loops.
-"""
-
-import contextlib
-import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tirx_dialect import emit, types
+from tirx_dialect import types
 from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.dependence import Dependences
 from tirx_dialect.analysis.loops import constant_range, count_of
 from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
@@ -26,22 +19,11 @@ from tirx_dialect.traversal import (
     name_of,
     producer,
 )
-from tirx_lowering.copier import Copier, computation_of
-from tirx_lowering.core.loops import SETTLED, WHOLE_STEPS
+from tirx_lowering.copier import computation_of
 from tirx_lowering.core.math_functions import calls_library
-from tirx_lowering.cpu.strips import LANES
 from tirx_lowering.cpu.widening import is_lanewise, may_trap
-from tirx_lowering.gpu.cells import from_storage, storage_type, to_storage
-from tirx_lowering.optimiser.nests import Nests, as_type, counting, is_cell, is_value, variable_of
-from tirx_lowering.optimiser.tiles import (
-    Band,
-    Strip,
-    Tile,
-    clear_rows,
-    from_begin,
-    padded_scratch,
-    scratch,
-)
+from tirx_lowering.gpu.cells import storage_type
+from tirx_lowering.optimiser.nests import Nests, is_cell, is_value, variable_of
 
 _MAX_PACK_BYTES = 4 << 20
 _MAX_OPS = 300
@@ -254,157 +236,3 @@ def inspect_kernel(
     except _UnfitError:
         return None
     return inspector.kernel if inspector.kernel.bytes_per_step(64) <= _MAX_PACK_BYTES else None
-
-
-class _Emitter:
-    """Builds one block of a kernel's outermost loop."""
-
-    def __init__(self, tile: Tile, kernel: Kernel, copier: Copier, steps: Strip) -> None:
-        self._tile, self._kernel, self._copier, self._steps = tile, kernel, copier, steps
-        self._lanes = tile.strips[-1]
-        self._buffers: dict[ir.Value | ir.OpView, ir.Value] = {}
-        self._positions: dict[ir.OpView, ir.Value] = {}
-
-    def _sizes(self, loops: Sequence[ir.OpView]) -> list[int]:
-        outermost, block = self._kernel.loop, self._steps.band.padded
-        counts = [block if loop == outermost else int(count_of(loop)) for loop in loops]
-        return [*counts, self._lanes.band.padded]
-
-    @contextlib.contextmanager
-    def _over_buffer(self, loops: Sequence[ir.OpView]) -> Iterator[tuple[Copier, list[ir.Value]]]:
-        """Open loops over the elements of a buffer that stand for real lanes."""
-        copier, place = self._copier, []
-        with contextlib.ExitStack() as opened:
-            if self._kernel.loop in loops:
-                copier, step = opened.enter_context(self._steps.points(copier))
-                loops, place = loops[1:], [step]
-            copier = opened.enter_context(copier.loops(loops, {"kind": "serial"}))
-            place += [from_begin(copier.values[variable_of(loop)], loop) for loop in loops]
-            copier, lane = opened.enter_context(self._lanes.points(copier))
-            if len(self._tile.strips) == 1:
-                self._tile.place(copier, [lane])
-            yield copier, [*place, lane]
-
-    def _pack(self, value: ir.Value, loops: Sequence[ir.OpView]) -> None:
-        band, sizes = self._lanes.band, self._sizes(loops)
-        buffer = self._buffers[value] = padded_scratch(storage_type(value.type), sizes, [band])
-        if band.has_unknown_padding:
-            lanes = emit.to_word(self._lanes.point_count())
-            used = self._steps.count if self._kernel.loop in loops else sizes[0]
-            clear_rows(
-                buffer, emit.select(emit.compare("slt", lanes, band.padded), emit.to_word(used), 0)
-            )
-        with self._over_buffer(loops) as (copier, place):
-            Access(buffer, place, to_storage(copier.value(value))).emit()
-
-    def emit(self, rows_at_once: int) -> None:
-        kernel = self._kernel
-        for value, loops in kernel.packed.items():
-            self._pack(value, loops)
-        for store, loops in kernel.staged.items():
-            self._buffers[store] = scratch(store.operands[1].type, self._sizes(loops))
-        if len(self._tile.strips) == 1:
-            self._reduce([(self._copier, [])])
-        else:
-            self._over_rows(self._tile.strips[0], rows_at_once)
-        for store, loops in kernel.staged.items():
-            with self._over_buffer(loops) as (copier, place):
-                copier.access(store, *Access(self._buffers[store], place).emit()).emit()
-
-    def _over_rows(self, strip: Strip, at_once: int) -> None:
-        count, type_ = strip.point_count(), strip.first.type
-        attributes = {SETTLED: True, WHOLE_STEPS: True}
-        with counting(count, type_, at_once, attributes) as first:
-            rows = []
-            for offset in range(at_once):
-                number = real = emit.arith("addi", first, offset, nsw=True) if offset else first
-                if offset and strip.band.has_padding:
-                    # A row past the end repeats the last one, into padding that nothing reads.
-                    real = emit.arith("minsi", number, emit.arith("subi", as_type(count, type_), 1))
-                copier = self._copier.fork()
-                strip.bind(copier, real)
-                rows.append((copier, [emit.to_index(number)]))
-            self._reduce(rows)
-
-    def _reduce(self, rows: Sequence[tuple[Copier, list[ir.Value]]]) -> None:
-        kernel, width = self._kernel, self._lanes.band.padded
-        attributes = {"kind": "vectorized", LANES: width}
-        with counting(width, self._lanes.first.type, attributes=attributes) as number:
-            lane, copiers, results = emit.to_index(number), [], []
-            for outer, row in rows:
-                copiers.append(copier := outer.fork())
-                self._tile.place(copier, [*row, lane])
-                self._redirect(copier, lane)
-                if not row:
-                    self._lanes.bind(copier, number)
-                for cell in kernel.cells:
-                    place = Access(self._tile.buffers[cell], [*row, lane])
-                    register = Access(emit.value("tirx.alloc", (), cell.type), [emit.index(0)])
-                    Access(register.tensor, register.indices, *place.emit()).emit()
-                    del copier.relocations[cell]
-                    copier.values[cell] = register.tensor
-                    results += [(register, place)] * kernel.cells[cell]
-            with self._steps.points(copiers[0]) as (first, step):
-                self._positions[kernel.loop] = step
-                self._jam(kernel.loop, first.values[variable_of(kernel.loop)], copiers)
-            for register, place in results:
-                Access(place.tensor, place.indices, *register.emit()).emit()
-
-    def _redirect(self, copier: Copier, lane: ir.Value) -> None:
-        def element(key: ir.Value | ir.OpView, loops: Sequence[ir.OpView]) -> Access:
-            return Access(self._buffers[key], [*(self._positions[loop] for loop in loops), lane])
-
-        def fetch(value: ir.Value, _copier: Copier) -> ir.Value:
-            return from_storage(element(value, self._kernel.packed[value]).emit()[0], value.type)
-
-        def stage(store: ir.OpView, current: Copier) -> None:
-            place = element(store, self._kernel.staged[store])
-            Access(place.tensor, place.indices, current.value(store.operands[1])).emit()
-
-        copier.diverted |= dict.fromkeys(self._kernel.omitted, lambda _copier: None)
-        copier.diverted |= {op: functools.partial(stage, op) for op in self._kernel.staged}
-        copier.suppliers |= {v: functools.partial(fetch, v) for v in self._kernel.packed}
-
-    def _jam(self, loop: ir.OpView, variable: ir.Value, copiers: Sequence[Copier]) -> None:
-        """Copy a loop's body for each row, all of them sharing its inner loops."""
-        copiers = [copier.fork() for copier in copiers]
-        for copier in copiers:
-            copier.values[variable_of(loop)] = variable
-        *ops, _ = body_of(loop).operations
-        for is_loop, run in itertools.groupby(ops, lambda op: name_of(op) == "tirx.for"):
-            if not is_loop:
-                self._copy_for_rows(list(run), copiers)
-                continue
-            for inner in run:
-                with copiers[0].loops([inner]) as opened:
-                    inner_variable = opened.values[variable_of(inner)]
-                    self._positions[inner] = from_begin(inner_variable, inner)
-                    self._jam(inner, inner_variable, copiers)
-
-    def _copy_for_rows(self, ops: Sequence[ir.OpView], copiers: Sequence[Copier]) -> None:
-        """Row after row, so that few values are live at once. Packed values are loaded once."""
-        first, *others = copiers
-        first.copy_all(ops)
-        for copier in others:
-            copier.values |= {v: first.values[v] for v in self._kernel.packed if v in first.values}
-            copier.copy_all(ops)
-
-
-def emit_kernel(tile: Tile, kernel: Kernel, rows_at_once: int, pack_bytes: int) -> None:
-    """Run a reduction over a tile, in blocks whose buffers take about `pack_bytes`."""
-    most = max(1, pack_bytes // max(1, kernel.bytes_per_step(tile.sizes[-1])))
-    with kernel.loop.location:
-        steps = Band([kernel.loop], even_block(kernel.loop, most, 4))
-        with steps.blocks(tile.copier) as (copier, strip):
-            _Emitter(tile, kernel, copier, strip).emit(rows_at_once)
-
-
-def even_block(loop: ir.OpView, most: int, multiple: int) -> int:
-    """A block of at most `most` iterations that divides a loop exactly, or else into like parts."""
-    if (count := count_of(loop)) <= most:
-        return max(1, int(count))
-    if most < multiple or count == math.inf:
-        return most if most < multiple else most - most % multiple
-    candidates = range(most - most % multiple, most // 2, -multiple)
-    alike = math.ceil(count / math.ceil(count / most) / multiple) * multiple
-    return next((block for block in candidates if count % block == 0), alike)

@@ -5,9 +5,7 @@ import math
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.loops import constant_bounds, count_of, is_left_early
-from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.access import Access
 from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
 from tirx_dialect.traversal import (
     ancestors,
@@ -17,7 +15,6 @@ from tirx_dialect.traversal import (
     name_of,
 )
 from tirx_lowering.core.exits import FunctionExits
-from tirx_lowering.core.loops import LEFT_TO_LLVM
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, calls_library
 from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, updates_after
 from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE
@@ -25,6 +22,7 @@ from tirx_lowering.cpu.widening import can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count, steps_of
 from tirx_lowering.optimiser.remarks import is_explained, remark
+from tirx_lowering.optimiser.scalar_loops import explain_closed, scalar_marks
 from tirx_lowering.registry import register_pass
 
 _MIN_LANES = 4
@@ -32,13 +30,10 @@ _MAX_LANES = 128
 _MAX_LOAD_STRIDE = 4
 _LONG_STEPS = 16
 _MIN_ALIGNED_VECTORS = 12
+_TINY_COUNTS, _MAX_TINY_STEPS = (4, 8), 64
+_FUNCTIONS = ("tirx.math", *LIBRARY_FUNCTIONS)
 _MASK_COST = 1.25
 _SMALL_BODY_OPS = 40
-_MIN_ROLLED_COUNT = 32
-_SCALAR_UNROLLING = 8
-
-SCALAR = "tirx.scalar"
-"""On an innermost loop that stays scalar, and that LLVM could not vectorise either."""
 
 
 def _is_close(nests: Nests, loop: ir.OpView, touch: Touch) -> bool:
@@ -107,8 +102,18 @@ def _fitting(count: float, per_vector: int, most_vectors: int, overhead: float) 
     return min((per_vector << n for n in range(most_vectors.bit_length())), key=cost)
 
 
+def _is_better_unrolled(loop: ir.OpView) -> bool:
+    """Whether a loop is a very short row among many. LLVM unrolls those, several to a vector."""
+    is_tiny = count_of(loop) in _TINY_COUNTS and steps_of(loop) <= _MAX_TINY_STEPS
+    rows = loop.parent.opview
+    has_many_rows = name_of(rows) == "tirx.for" and count_of(rows) > _LONG_STEPS
+    return (
+        is_tiny and has_many_rows and bool(find(loop, "tirx.for")) and not find(loop, *_FUNCTIONS)
+    )
+
+
 def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | None:
-    if likely_count(loop) < _MIN_LANES:
+    if likely_count(loop) < _MIN_LANES or _is_better_unrolled(loop):
         return "it is too short"
     if not nests.is_independent(loop) and not reorderable_cells(nests, loop):
         return "an iteration needs what an earlier one stored, or may do so"
@@ -130,7 +135,7 @@ def is_vectorizable(nests: Nests, loop: ir.OpView) -> bool:
 def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits: int) -> int:
     per_vector = max(2, vector_bits // _widest_bits(nests, loop, ops))
     inner = [op for op in ops if name_of(op) in LOOPS]
-    is_small = len(ops) <= _SMALL_BODY_OPS and not find(loop, "tirx.math", *LIBRARY_FUNCTIONS)
+    is_small = len(ops) <= _SMALL_BODY_OPS and not find(loop, *_FUNCTIONS)
     overhead = 0.5
     if any(name_of(op) == "tirx.while" for op in inner):
         vectors, overhead = 4, 2
@@ -163,25 +168,10 @@ def _store_to_align(nests: Nests, loop: ir.OpView, vector_bits: int) -> list[ir.
         (stride or 1) % line for stride in strides[:-1]
     )
     is_long = _MIN_ALIGNED_VECTORS * line <= count_of(loop) < math.inf
-    return [store.op] * (
-        is_long and not is_on_lines and not find(loop, *LOOPS, "tirx.math", *LIBRARY_FUNCTIONS)
+    is_light = steps_of(loop) < _LONG_STEPS * count_of(loop) and not find(
+        loop, "tirx.while", *_FUNCTIONS
     )
-
-
-def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
-    """Whether a scalar loop is long and plain, and bound by a running value or by look-ups."""
-    dependences = nests.of(loop)
-    if likely_count(loop) < _MIN_ROLLED_COUNT or len(descendants(loop)) > _SMALL_BODY_OPS:
-        return False
-    if find(loop, "scf.if", *DIVERGENT) or len({t.root for t in dependences.shared}) > 2:
-        return False
-    carried = list(dependences.carried(dependences.shared))
-    indices = (index for touch in dependences.touches for index in Access.of(touch.op).indices)
-    terms = (term for index in indices for term in nests.accesses.affine.of(index).terms)
-    looks_up = any(
-        dependences.varies(t) and any(map(is_memory, nests.accesses.sources(t))) for t in terms
-    )
-    return looks_up or (bool(carried) and all(is_cell(touch.tensor) for touch in carried))
+    return [store.op] * (is_long and not is_on_lines and is_light)
 
 
 def _lower_exits(loop: ir.OpView) -> None:
@@ -193,17 +183,6 @@ def _lower_exits(loop: ir.OpView) -> None:
         FunctionExits(loop, new_cell, for_to_while).lower()
 
 
-def _explain_closed(nests: Nests, root: ir.OpView) -> None:
-    for loop in find(root, "tirx.for"):
-        obstacle = nests.obstacles.get(loop)
-        is_ours = obstacle is not None and name_of(obstacle) in ("tirx.for", "gpu.launch")
-        if loop not in nests and not is_ours and not find(loop, "tirx.for"):
-            why = (
-                "of its variable, step or kind" if obstacle is None else f"of '{name_of(obstacle)}'"
-            )
-            remark(loop, f"is left as written, because {why}")
-
-
 @register_pass("tirx-choose-lanes", opt_level=2, nestable=True)
 def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
     """Mark as vectorized the innermost loop of each nest that can run in lanes and gains by it.
@@ -211,10 +190,8 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
     Its iterations must be independent, or only reduce integers, and must touch elements that lie
     close together. It may hold reductions and `while` loops, which each lane runs in order.
     """
-    nests = Nests(root, DIVERGENT)
-    chosen: list[tuple[ir.OpView, emit.Attributes]] = []
-    taken: set[ir.OpView] = set()
-    aligning: list[ir.OpView] = []
+    nests, taken = Nests(root, DIVERGENT), set[ir.OpView]()
+    marks: list[tuple[ir.OpView, emit.Attributes]] = []
     reasons: dict[ir.OpView, str] = {}
     for loop in nests.loops:
         if loop in taken:
@@ -223,35 +200,27 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
         if (reason := _why_scalar(nests, loop, ops)) is not None:
             reasons[loop] = reason
         elif not is_loop_of_kind(loop, "parallel"):
-            marks: emit.Attributes = {
-                "kind": "vectorized",
-                LANES: _lanes_for(nests, loop, ops, vector_bits),
+            lanes = _lanes_for(nests, loop, ops, vector_bits)
+            remark(loop, f"runs in vectors of {lanes} lanes")
+            facts = {
                 PARTIAL_RESULTS: not nests.is_independent(loop),
                 REPEATABLE: all(touch.writes for touch in nests.of(loop).shared),
             }
-            chosen.append((loop, marks))
-            aligning += _store_to_align(nests, loop, vector_bits)
+            marks.append((loop, {"kind": "vectorized", LANES: lanes, **facts}))
+            marks += [
+                (store, {ALIGNS: True}) for store in _store_to_align(nests, loop, vector_bits)
+            ]
             taken.update(ancestors(loop))
-    in_lanes, hopeless, left = {loop for loop, _ in chosen}, list[ir.OpView](), list[ir.OpView]()
+            for op in ops:
+                reasons.pop(op, None)
     for loop, reason in reasons.items():
-        if not find(loop, "tirx.for") and in_lanes.isdisjoint(ancestors(loop)):
+        if not find(loop, "tirx.for"):
             remark(loop, f"stays scalar, because {reason}")
-            (hopeless if _is_hopeless(nests, loop) else left).append(loop)
+            marks.append((loop, scalar_marks(nests, loop)))
     if is_explained(root):
-        _explain_closed(nests, root)
-    for store in aligning:
-        store.attributes[ALIGNS] = emit.attribute(True)
-    for loop in left:
-        loop.attributes[LEFT_TO_LLVM] = emit.attribute(True)
-    for loop in hopeless:
-        loop.attributes[SCALAR] = emit.attribute(True)
-        if count_of(loop) != math.inf and "annotations" not in loop.attributes:
-            loop.attributes["annotations"] = emit.attribute(
-                {"tirx.pragma_unroll": _SCALAR_UNROLLING}
-            )
-    for loop, marks in chosen:
-        remark(loop, f"runs in vectors of {marks[LANES]} lanes")
-        if find(loop, "tirx.break", "tirx.continue"):
-            _lower_exits(loop)
-        for name, mark in emit.attribute_dict(marks).items():
-            loop.attributes[name] = mark
+        explain_closed(nests, root)
+    for op, attributes in marks:
+        if LANES in attributes and find(op, "tirx.break", "tirx.continue"):
+            _lower_exits(op)
+        for name, mark in emit.attribute_dict(attributes).items():
+            op.attributes[name] = mark

@@ -15,10 +15,9 @@ from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
 from tirx_lowering.core.allocations import SCRATCH
 from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
-from tirx_lowering.optimiser.kernels import even_block
 from tirx_lowering.optimiser.nests import ASSUMED_COUNT, Nests, counting, variable_of
 from tirx_lowering.optimiser.remarks import remark
-from tirx_lowering.optimiser.tiles import Band, offset_from
+from tirx_lowering.optimiser.tiles import Band, even_block, offset_from
 from tirx_lowering.optimiser.transposes import transposed_loops
 from tirx_lowering.registry import register_pass
 

@@ -5,9 +5,10 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.contractions import parts_around, reductions_in
-from tirx_lowering.optimiser.kernels import Kernel, emit_kernel, inspect_kernel
+from tirx_lowering.optimiser.kernels import Kernel, inspect_kernel
 from tirx_lowering.optimiser.lanes import has_close_lanes, reorderable_cells
 from tirx_lowering.optimiser.nests import Nests, likely_count, variable_of
+from tirx_lowering.optimiser.packing import emit_kernel
 from tirx_lowering.optimiser.remarks import label, remark
 from tirx_lowering.optimiser.tiles import Band, crossing, tiled
 from tirx_lowering.registry import register_pass

@@ -271,3 +271,14 @@ def tiled(
             strips.append(strip)
         yield Tile(copier, strips, shared)
     loops[0].erase()
+
+
+def even_block(loop: ir.OpView, most: int, multiple: int) -> int:
+    """A block of at most `most` iterations that divides a loop exactly, or else into like parts."""
+    if (count := count_of(loop)) <= most:
+        return max(1, int(count))
+    if most < multiple or count == math.inf:
+        return most if most < multiple else most - most % multiple
+    candidates = range(most - most % multiple, most // 2, -multiple)
+    alike = math.ceil(count / math.ceil(count / most) / multiple) * multiple
+    return next((block for block in candidates if count % block == 0), alike)

@@ -12,10 +12,9 @@ from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import body_of, find
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
-from tirx_lowering.optimiser.kernels import even_block
 from tirx_lowering.optimiser.nests import Nests, likely_count, statements, variable_of
 from tirx_lowering.optimiser.remarks import label, remark
-from tirx_lowering.optimiser.tiles import Band, scratch, tiled
+from tirx_lowering.optimiser.tiles import Band, even_block, scratch, tiled
 from tirx_lowering.registry import register_pass
 from tirx_lowering.runtime import names
 

@@ -1,0 +1,54 @@
+"""What becomes of the innermost loops that get no vector lanes."""
+
+import math
+
+from tirx_dialect import emit
+from tirx_dialect.analysis.loops import count_of
+from tirx_dialect.analysis.memory import is_memory
+from tirx_dialect.bindings import ir
+from tirx_dialect.ops.access import Access
+from tirx_dialect.traversal import descendants, find, name_of
+from tirx_lowering.core.loops import LEFT_TO_LLVM
+from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count
+from tirx_lowering.optimiser.remarks import remark
+
+SCALAR = "tirx.scalar"
+"""On an innermost loop that stays scalar, and that LLVM could not vectorise either."""
+
+_MIN_COUNT, _MAX_OPS = 32, 40
+_UNROLLING = 8
+
+
+def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
+    """Whether a scalar loop is long and plain, and bound by a running value or by look-ups."""
+    dependences = nests.of(loop)
+    if likely_count(loop) < _MIN_COUNT or len(descendants(loop)) > _MAX_OPS:
+        return False
+    if find(loop, "scf.if", *DIVERGENT) or len({t.root for t in dependences.shared}) > 2:
+        return False
+    carried = list(dependences.carried(dependences.shared))
+    indices = (index for touch in dependences.touches for index in Access.of(touch.op).indices)
+    terms = (term for index in indices for term in nests.accesses.affine.of(index).terms)
+    looks_up = any(
+        dependences.varies(t) and any(map(is_memory, nests.accesses.sources(t))) for t in terms
+    )
+    return looks_up or (bool(carried) and all(is_cell(touch.tensor) for touch in carried))
+
+
+def scalar_marks(nests: Nests, loop: ir.OpView) -> emit.Attributes:
+    if not _is_hopeless(nests, loop):
+        return {LEFT_TO_LLVM: True}
+    is_unrolled = count_of(loop) != math.inf and "annotations" not in loop.attributes
+    return {SCALAR: True, "annotations": is_unrolled and {"tirx.pragma_unroll": _UNROLLING}}
+
+
+def explain_closed(nests: Nests, root: ir.OpView) -> None:
+    """Remark on the innermost loops that no pass of the optimiser could look into."""
+    for loop in find(root, "tirx.for"):
+        obstacle = nests.obstacles.get(loop)
+        is_ours = obstacle is not None and name_of(obstacle) in ("tirx.for", "gpu.launch")
+        if loop not in nests and not is_ours and not find(loop, "tirx.for"):
+            why = (
+                "of its variable, step or kind" if obstacle is None else f"of '{name_of(obstacle)}'"
+            )
+            remark(loop, f"is left as written, because {why}")

@@ -265,3 +265,55 @@ def test_the_exported_program_keeps_the_source_lines():
     source = '@T.function\ndef main(A: T.Tensor((1,), "int32")):\n    A[0] = 1\n'
     place = to_tvm(define(source))["main"].body.seq[0].loc
     assert (Path(place.source_name.name).name, place.start_line) == ("written.py", 4)
+
+
+def test_tile_operations_come_back_for_tvm_to_lower():
+    @T.function
+    def scaled(x: T.float32, y: T.float32) -> T.float32:
+        return x * y
+
+    @T.function
+    def main(A: T.Tensor((32, 8), "float32"), k: T.int32):
+        lanes = T.meta_var(T.TileLayout(T.S[32 : 1 @ T.Axis.get("laneid")]))
+        held = T.alloc_local((32,), "float32", layout=lanes)
+        T.cuda.tile.ewise(scaled, held[:], A[0:32, k], T.float32(2), scope="warp")
+        T.cuda.tile.apply(T.ptx["mov.b32"], held[:], T.float32(0))
+        T.trn.tile.tensorreduce(A[:, 0], A[:, :], max_inst_size=7)
+
+    assert exported(main)["main"].script() == main.script()
+
+
+def test_scalable_vectors_come_back_for_tvm_to_lower():
+    @T.function
+    def main(A: T.Tensor((64,), "float32"), B: T.Tensor((64,), "float32")):
+        B[T.ramp(0, 1, T.vscale() * 4)] = A[T.ramp(1, 1, T.vscale() * 4)]
+        for i in T.vectorized(T.vscale() * 4):
+            A[i] = 0.0
+
+    assert exported(main)["main"].script() == main.script()
+
+
+def test_upstream_views_and_linalg_are_exported_once_expanded():
+    text = """func.func @main(%a: memref<?x4xf32>) {
+      %one = arith.constant 1.0 : f32
+      %part = memref.subview %a[1, 1][2, 2][1, 2]
+        : memref<?x4xf32> to memref<2x2xf32, strided<[4, 2], offset: 5>>
+      linalg.fill ins(%one : f32) outs(%part : memref<2x2xf32, strided<[4, 2], offset: 5>>)
+      return
+    }"""
+    module = tirx_mlir.run_passes(tirx_mlir.parse(text), "tirx-expand-upstream-ops")
+    run_in_tvm(to_tvm(module), a := np.zeros((3, 4), np.float32))
+    assert a.tolist() == [[0, 0, 0, 0], [0, 1, 0, 1], [0, 1, 0, 1]]
+
+
+def test_names_that_are_no_identifiers_still_give_a_script(tmp_path):
+    text = """func.func @"a b"(%a: memref<1xi32> {tirx.name = "for"},
+      %x: i32 {tirx.name = "x\\22y"}) {
+      %0 = arith.constant 0 : index
+      %y = arith.xori %x, %x : i32 loc("T")
+      memref.store %y, %a[%0] : memref<1xi32>
+      return
+    }"""
+    (tmp_path / "odd.py").write_text(to_tvm_script(tirx_mlir.parse(text)))
+    tirx_mlir.compile(tmp_path / "odd.py")["a b"](a := np.int32([5]), 3)
+    assert a[0] == 0

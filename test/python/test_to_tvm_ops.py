@@ -8,7 +8,6 @@ import pytest
 import tirx_mlir
 from elementwise import assert_same, edge_values
 from kernels import run
-from tirx_mlir.exporter import to_tvm
 from tvm_compiler import run_in_tvm
 
 DTYPES = {"i8": "int8", "i32": "int32", "i64": "int64", "f16": "float16", "f32": "float32"}
@@ -38,8 +37,8 @@ def check(scalar, snippets, keep=lambda a, b: True):
     }}""")
     wanted, under_tvm, reimported = np.zeros((3, *outputs), given.dtype)
     run(module, given, wanted, opt_level=0)
-    run_in_tvm(to_tvm(module), given, under_tvm)
-    run(to_tvm(module), given, reimported, opt_level=0)
+    run_in_tvm(tirx_mlir.to_tvm(module), given, under_tvm)
+    run(tirx_mlir.to_tvm(module), given, reimported, opt_level=0)
     assert_same(under_tvm, wanted)
     assert_same(reimported, wanted)
 

@@ -55,7 +55,7 @@ def _read(writer: Writer, values: Sequence[ir.Value], cells: Sequence[Cell]) -> 
             writer.define(value, writer.bound(cell.get(), given_name(value)))
 
 
-def _as_expression(statements: Sequence[Node], result: Node) -> Node | None:
+def as_expression(statements: Sequence[Node], result: Node) -> Node | None:
     """`result` inside a `Let` for each statement, if they all just bind numbers."""
     if any(kind(each) != "ir.Bind" or kind(each.var.ty) != "ir.PrimType" for each in statements):
         return None
@@ -77,7 +77,7 @@ def _if(writer: Writer, op: ir.OpView) -> Term | None:
         for pair in zip(*(yielded for _, yielded in sides), strict=True)
     ]
     if len(dtypes) == 1 and not dtypes[0].is_handle and writer.effects == effects:
-        lazy = [_as_expression(body, cast(term, dtypes[0]).node) for body, (term,) in sides]
+        lazy = [as_expression(body, cast(term, dtypes[0]).node) for body, (term,) in sides]
         if all(side is not None for side in lazy):
             return writer.loaded(terms.call("prim.if_then_else", dtypes[0], condition, *lazy))
     cells = [Cell(writer, dtype, "chosen") for dtype in dtypes]
@@ -187,7 +187,7 @@ def _while(writer: Writer, op: ir.OpView) -> None:
     effects = writer.effects
     with writer.nested() as test:
         truth = writer.value(*writer.write(body_of(op)))
-    condition = _as_expression(test, truth.node) if writer.effects == effects else None
+    condition = as_expression(test, truth.node) if writer.effects == effects else None
     with writer.nested() as body:
         if condition is None:
             _break_unless(writer, truth)

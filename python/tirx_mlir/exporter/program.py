@@ -1,5 +1,8 @@
 """Whole functions and modules."""
 
+import keyword
+import re
+
 from tvm_tirx import ir as tvm
 from tvm_tirx import tirx
 
@@ -17,6 +20,7 @@ from tirx_mlir.exporter import ptx as ptx
 from tirx_mlir.exporter import regions as regions
 from tirx_mlir.exporter import terms
 from tirx_mlir.exporter import threads as threads
+from tirx_mlir.exporter import tiles as tiles
 from tirx_mlir.exporter.attributes import entries
 from tirx_mlir.exporter.control import ends_function, sequence, write_return
 from tirx_mlir.exporter.signatures import Parameters, result_dtype
@@ -34,6 +38,17 @@ def _check_form(op: ir.OpView) -> None:
             raise no_counterpart(f"'{name_of(terminator(body_of(op)))}'")
     if len(op.attributes["function_type"].value.results) > 1 + (OPTIONAL_RESULT in op.attributes):
         raise no_counterpart("a function with several results")
+
+
+def _identifier(name: str, taken: set[str]) -> str:
+    """TVM prints a function's name as it is. Callers still find an entry by its `global_symbol`."""
+    if name.isidentifier() and not keyword.iskeyword(name):
+        return name
+    name = "f_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
 
 
 def _attributes(function: ir.OpView) -> Node:
@@ -77,6 +92,7 @@ def export_program(module: ir.OpView) -> Node:
     run_pipeline(module, ",".join(lower_blocks()), verify_each=False)
     call_directly(module)
     callees: dict[str, Callee | str] = {}
+    names = set(symbols.function_table(module))
     defined: list[tuple[ir.OpView, Parameters, Callee]] = []
     for op in body_of(module).operations:
         with op.location, refusals_located(op):
@@ -87,7 +103,7 @@ def export_program(module: ir.OpView) -> Node:
                 continue
             parameters = Parameters.of(op)
             callees[name] = callee = Callee(
-                tvm.GlobalVar(name), parameters.variables, result_dtype(op)
+                tvm.GlobalVar(_identifier(name, names)), parameters.variables, result_dtype(op)
             )
             defined.append((op, parameters, callee))
     functions = {}

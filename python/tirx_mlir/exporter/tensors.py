@@ -151,7 +151,7 @@ def as_index(term: Term) -> Term:
     )
 
 
-def _extents(writer: Writer, values: Sequence[ir.Value]) -> list[Term]:
+def extents_of(writer: Writer, values: Sequence[ir.Value]) -> list[Term]:
     return [as_index(writer.term(value, reused=True)) for value in values]
 
 
@@ -186,7 +186,7 @@ def _declared_dtype(op: ir.OpView) -> DType:
 @exports("tirx.alloc", "tirx.view", "memref.alloc", "memref.alloca", pure=True)
 def _allocate_or_view(writer: Writer, op: ir.OpView) -> None:
     is_view, dtype = name_of(op) == "tirx.view", _declared_dtype(op)
-    dynamic = iter(_extents(writer, op.operands[is_view:]))
+    dynamic = iter(extents_of(writer, op.operands[is_view:]))
     placement = placement_of(op.result.type, dtype, lambda _role: next(dynamic))
     if not is_view and placement.strides is not None:
         raise no_counterpart("an allocation with strides")
@@ -201,7 +201,7 @@ def _data(writer: Writer, view: ir.OpView) -> Term:
 @exports("tirx.layout", pure=True)
 def _tiled_view(writer: Writer, op: ir.OpView) -> None:
     rank = logical_type(op.result.type).rank - ("vector_element" in op.attributes)
-    *geometry, offset = _extents(writer, op.operands[1:])
+    *geometry, offset = extents_of(writer, op.operands[1:])
     sizes, tiles = geometry[:rank], geometry[rank:]
     layout = _tiles(tiles[: len(tiles) // 2], tiles[len(tiles) // 2 :], offset)
     swizzle = list(op.attributes["swizzle"]) if "swizzle" in op.attributes else None
@@ -250,7 +250,7 @@ def _describe(writer: Writer, op: ir.OpView) -> None:
 
 @exports("memref.reinterpret_cast", pure=True)
 def _reshape(writer: Writer, op: ir.OpView) -> None:
-    source, dynamic = tensor_of(writer, op.operands[0]), iter(_extents(writer, op.operands[1:]))
+    source, dynamic = tensor_of(writer, op.operands[0]), iter(extents_of(writer, op.operands[1:]))
     (offset,), sizes, strides = (
         [
             next(dynamic) if n == types.encode([None])[0] else integer(n)

@@ -1,4 +1,4 @@
-"""TVM expressions with their dtypes. These constructors fold nothing but casts of constants."""
+"""TVM expressions with their dtypes. These constructors fold nothing but integer casts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -110,6 +110,9 @@ def cast(term: Term, dtype: DType) -> Term:
         return term
     if term.known is not None and not (term.dtype.is_float or dtype.is_float):
         return constant(dtype, term.known != 0 if dtype.is_bool else term.known)
+    is_undone = kind(term.node) == "prim.Cast" and term.node.value.ty == tvm_type(dtype)
+    if is_undone and dtype.is_integer and term.dtype.is_integer and dtype.bits <= term.dtype.bits:
+        return Term(term.node.value, dtype)
     return Term(prim.Cast(tvm_type(dtype), term.node), dtype)
 
 

@@ -4,6 +4,7 @@ Building needs nvcc on the PATH and pip, and no GPU. To run it, unpack it on a L
 driver for CUDA 13, PyTorch and numpy, and run `python gpu-bundle/run.py`.
 """
 
+import argparse
 import hashlib
 import importlib.metadata
 import shutil
@@ -19,10 +20,8 @@ import tirx_mlir
 
 MAX_BYTES = 50_000_000
 PYTHON_VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
-PEER_RUNTIME = {
-    "nvidia-cuda-runtime": ["nvidia/cu13/lib/libcudart.so.13"],
-    "apache-tvm-tirx": ["tvm_tirx/lib/libtvm_runtime.so", "tvm_tirx/lib/libtvm_runtime_cuda.so"],
-}
+PEER_LIBRARIES = ("libtvm_runtime.so", "libtvm_runtime_cuda.so")
+CUDA_RUNTIME = ("nvidia-cuda-runtime", "nvidia/cu13/lib/libcudart.so.13")
 
 
 def add_ours(path, folder, arch):
@@ -41,35 +40,48 @@ def add_tvm(path, folder, options):
     cuda_peer.export(module, folder / "tvm.so")
 
 
-def add_runtimes(bundle):
-    (bundle / "lib").mkdir()
-    for distribution, files in PEER_RUNTIME.items():
-        for file in files:
-            shutil.copy(
-                importlib.metadata.distribution(distribution).locate_file(file), bundle / "lib"
-            )
+def add_runtimes(part):
+    (part / "lib").mkdir()
+    for name in PEER_LIBRARIES:
+        shutil.copy(Path(harness.peer.__file__).with_name("lib") / name, part / "lib")
+    distribution, file = CUDA_RUNTIME
+    shutil.copy(importlib.metadata.distribution(distribution).locate_file(file), part / "lib")
     wanted = f"apache-tvm-ffi=={importlib.metadata.version('apache-tvm-ffi')}"
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", wanted]
     for version in PYTHON_VERSIONS:
-        flags = ["--only-binary=:all:", f"--python-version={version}", f"--dest={bundle}/wheels"]
+        flags = ["--only-binary=:all:", f"--python-version={version}", f"--dest={part}/wheels"]
         subprocess.run([*download, *flags], check=True)
+
+
+def add_part(bundle, options):
+    """The cases of this environment's TVM, with its runtime. Each TVM needs its own TVM-FFI."""
+    part, paths = bundle / harness.peer.__name__, cuda_peer.case_paths(options)
+    for path in paths:
+        add_ours(path, folder := part / "cases" / path.stem, options.arch)
+        try:
+            add_tvm(path, folder, options)
+        except RuntimeError as error:
+            print(f"{path.stem}: only ours, since TVM failed: {str(error).splitlines()[0]}")
+    if paths:
+        add_runtimes(part)
 
 
 def main():
     parser = cuda_peer.parser(__doc__)
     parser.add_argument("-o", dest="output", type=Path, default=Path("build/gpu-bundle.tar.gz"))
+    parser.add_argument("--also", metavar="PYTHON", help="add the cases of this Python's TVM")
+    parser.add_argument("--into", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if not (paths := cuda_peer.case_paths(options)):
-        parser.error("no cases found")
+    if options.into:
+        return add_part(options.into, options)
     with tempfile.TemporaryDirectory() as temporary:
-        bundle = Path(temporary, "gpu-bundle")
-        for path in paths:
-            add_ours(path, folder := bundle / "cases" / path.stem, options.arch)
-            try:
-                add_tvm(path, folder, options)
-            except RuntimeError as error:
-                print(f"{path.stem}: only ours, since TVM failed: {str(error).splitlines()[0]}")
-        add_runtimes(bundle)
+        add_part(bundle := Path(temporary, "gpu-bundle"), options)
+        if options.also and options.cases == parser.get_default("cases"):
+            flags = [f"--into={bundle}", f"--arch={options.arch}", f"--only={options.only}"]
+            flags += ["--exact-math"] * options.exact_math
+            subprocess.run([options.also, __file__, *flags], check=True)
+        if not (paths := list(bundle.glob("*/cases/*"))):
+            parser.error("no cases found")
         shutil.copy(harness.FOLDER / "gpu_bundle_run.py", bundle / "run.py")
         math = "exact" if options.exact_math else "its default, fast"
         (bundle / "title.txt").write_text(f"Built for {options.arch}; TVM with {math} math")

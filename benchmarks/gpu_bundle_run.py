@@ -10,6 +10,7 @@ import hashlib
 import importlib.util
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -70,7 +71,8 @@ class Gpu:
 
 def load_case(path):
     """The case's numpy half. Its program is compiled already, so a mock stands in for TVM."""
-    names = [f"tvm_tirx{inner}" for inner in ("", ".script", ".tirx", ".tirx.layout")]
+    imported = re.findall(r"^\s*(?:from|import) (tvm(?:_tirx)?\b[\w.]*)", path.read_text(), re.M)
+    names = {name.rsplit(".", up)[0] for name in imported for up in range(name.count(".") + 1)}
     spec = importlib.util.spec_from_file_location("case", path)
     case = importlib.util.module_from_spec(spec)
     real = {name: sys.modules.get(name) for name in names}
@@ -135,11 +137,13 @@ def load_tvm(folder):
     import tvm_ffi
 
     for name in PEER_LIBRARIES:
-        ctypes.CDLL(str(BUNDLE / "lib" / name), ctypes.RTLD_GLOBAL)
+        ctypes.CDLL(str(folder.parents[1] / "lib" / name), ctypes.RTLD_GLOBAL)
 
-    def prebuilt(source, _configuration):
+    def prebuilt(source, *configuration):
+        """Of the two TVMs, the one that passes a configuration wants the format back."""
         name = hashlib.sha256(str(source).encode()).hexdigest()
-        return [bytearray((folder / f"{name}.cubin").read_bytes()), "cubin"]
+        cubin = bytearray((folder / f"{name}.cubin").read_bytes())
+        return [cubin, "cubin"] if configuration else cubin
 
     tvm_ffi.register_global_func("tvm_callback_cuda_compile", prebuilt, override=True)
     return tvm_ffi.load_module(str(folder / "tvm.so"))
@@ -161,15 +165,15 @@ def run_case(gpu, folder, report):
     report(seconds=time_calls(gpu, checked))
 
 
-def unpack_tvm_ffi():
+def unpack_tvm_ffi(part):
     """TVM's runtime needs the release that it was built with, whichever is installed."""
     tag = f"cp3{sys.version_info.minor}"
-    if (path := next((BUNDLE / "wheels").glob(f"*-{tag}-*.whl"), None)) is None:
+    if (path := next((part / "wheels").glob(f"*-{tag}-*.whl"), None)) is None:
         sys.exit("the bundle has no wheel of apache-tvm-ffi for this version of Python")
-    if not (BUNDLE / "site" / tag).exists():
+    if not (part / "site" / tag).exists():
         with zipfile.ZipFile(path) as wheel:
-            wheel.extractall(BUNDLE / "site" / tag)
-    sys.path.insert(0, str(BUNDLE / "site" / tag))
+            wheel.extractall(part / "site" / tag)
+    sys.path.insert(0, str(part / "site" / tag))
     # For an older PyTorch it would otherwise try to compile an add-on.
     os.environ.setdefault("TVM_FFI_DISABLE_TORCH_C_DLPACK", "1")
 
@@ -213,16 +217,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--case", help="run this one in this process, and print raw facts")
     options = parser.parse_args()
-    unpack_tvm_ffi()
+    folders = {path.name: path for path in sorted(BUNDLE.glob("*/cases/*"))}
     if options.case:
-        folder = BUNDLE / "cases" / options.case
+        unpack_tvm_ffi((folder := folders[options.case]).parents[1])
         run_case(Gpu(), folder, lambda **facts: print("fact", json.dumps(facts), flush=True))
         return
     import torch
 
     if not torch.cuda.is_available():
         sys.exit("PyTorch finds no CUDA GPU")
-    results = {path.name: facts_of(path.name) for path in sorted((BUNDLE / "cases").iterdir())}
+    results = {name: facts_of(name) for name in folders}
     print_table(results)
     sys.exit(any("ours" not in facts for facts in results.values()))
 

@@ -21,6 +21,7 @@ from tirx_lowering.gpu import (
     kernels,
     ptx_emulation,
     remapping,
+    rolling,
     shared_reuse,
     sync_marks,
     virtual_threads,
@@ -67,7 +68,7 @@ PASS_MODULES = (
     *(placement, device_accesses, kernel_allocations, outlining, floats, intrinsics, launches),
     *(argument_checks, regions, multiply_add, layouts, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
-    *(kernel_indices, kernels, remapping, bodies, virtual_threads, ptx_emulation),
+    *(kernel_indices, rolling, kernels, remapping, bodies, virtual_threads, ptx_emulation),
     *(barriers, shared_reuse, sync_marks, device_copies, fragments, device_fragments),
     *(upstream_ops, masked_stores, bfloat16, entries, linkage, legality),
 )
@@ -142,6 +143,7 @@ def to_core(
     """
     shared = to_gpu(fma=fma, keep_indices=sanitize)
     for_cpu = [
+        "tirx-roll-kernel-loops",
         "tirx-emulate-fragments",
         "tirx-split-long-blocks",
         "tirx-emulate-ptx",

@@ -17,7 +17,9 @@ from tirx_mlir.compiler import lower
 
 _KERNEL = re.compile(r"^define ptx_kernel void @(\w+)\((.*)\) ", re.MULTILINE)
 _ACCESS = re.compile(r"^  (?:%\w+ = load|store) .*, ptr (%\w+), align (\d+)", re.MULTILINE)
+_INLINE_PTX = re.compile(r'call (.+?) asm sideeffect "((?:wmma|cp\.async)[^"]*)", "[^"]*"\((.*)\)')
 _FOR_THE_CPU = {
+    r"= ptrtoint (ptr addrspace\(3\) .*) to i32": r"= call i32 @shared_address(\1)",
     r"@llvm\.(nvvm[\w.]+)": lambda match: "@" + match[1].replace(".", "_"),
     r"@dynamic_shared\w* = .*": "",
     r"@dynamic_shared\w*": "@dynamic_shared_memory",
@@ -30,6 +32,8 @@ _FOR_THE_CPU = {
 }
 _DECLARATIONS = """
 declare void @check_alignment(ptr, i64)
+declare void @inline_ptx(ptr, ptr, ptr)
+declare i32 @shared_address(ptr addrspace(3))
 @dynamic_shared_memory = external addrspace(3) global [0 x i8]
 """
 
@@ -48,6 +52,30 @@ def _entry(name, parameters):
     )
 
 
+def _as_calls(text):
+    """Each `wmma` and `cp.async` as a call of a function that hands its operands to C."""
+    functions = []
+
+    def call(match):
+        result, instruction, operands = match.groups()
+        name = f"@instruction{len(functions)}"
+        kinds = [operand.rpartition(" ")[0] for operand in operands.split(", ") if operand]
+        stores = "".join(
+            f"  %at{n} = getelementptr i64, ptr %in, i64 {n}\n  store {kind} %is{n}, ptr %at{n}\n"
+            for n, kind in enumerate(kinds)
+        )
+        end = "ret void" if result == "void" else f"%r = load {result}, ptr %out\n  ret {result} %r"
+        functions.append(
+            f'{name}.text = constant [{len(instruction) + 1} x i8] c"{instruction}\\00"\n'
+            f"define {result} {name}({', '.join(f'{k} %is{n}' for n, k in enumerate(kinds))}) {{\n"
+            f"  %in = alloca [32 x i64]\n  %out = alloca [8 x i64]\n{stores}"
+            f"  call void @inline_ptx(ptr {name}.text, ptr %in, ptr %out)\n  {end}\n}}"
+        )
+        return f"call {result} {name}({operands})"
+
+    return "\n".join([_INLINE_PTX.sub(call, text), *functions])
+
+
 def _load_kernels(program, **options):
     with in_context():
         module = lower(program, **options).module
@@ -56,7 +84,7 @@ def _load_kernels(program, **options):
     found = dict(_KERNEL.findall(text))
     for pattern, replacement in _FOR_THE_CPU.items():
         text = re.sub(pattern, replacement, text)
-    text = "\n".join([text, _DECLARATIONS, *map(_entry, found, found.values())])
+    text = "\n".join([_as_calls(text), _DECLARATIONS, *map(_entry, found, found.values())])
     code = machine.compile_text(text, targets.host().machine, opt_level=0)
     return jit.LoadedCode(code, [], [f"run_{name}" for name in found])
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
@@ -82,6 +83,8 @@ SHUFFLE(down, lane + b, <=)
 SHUFFLE(bfly, lane ^ b, <=)
 SHUFFLE(idx, (lane & groups) | (b & ~groups), <=)
 
+#include "simulated_instructions.c"
+
 static int finish_warp_op(unsigned waiting) {
   struct Thread *warp = &threads[waiting / WARP * WARP];
   uint32_t members = threads[waiting].members, present = 0, values[WARP] = {0};
@@ -133,6 +136,7 @@ int run_grid(void (*entry)(void **), const unsigned *configuration, void **value
       threads[me].context.uc_stack = (stack_t){.ss_sp = stacks[me], .ss_size = STACK_BYTES};
       makecontext(&threads[me].context, run_thread, 0);
       threads[me].state = READY;
+      queues[me].count = queues[me].commits = 0;
     }
     do {
       for (me = 0; me < count; me++) {

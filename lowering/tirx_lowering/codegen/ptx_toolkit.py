@@ -1,7 +1,6 @@
 """NVIDIA's libdevice and ptxas, from the wheels of the `cuda` extra."""
 
 import functools
-import importlib.metadata
 import re
 import subprocess
 import tempfile
@@ -26,6 +25,8 @@ class AssemblyError(Exception):
 
 @functools.cache
 def _installed(distribution: str, file: str) -> Path:
+    import importlib.metadata  # Slow, and a CPU's pipeline imports this module too.
+
     try:
         return Path(str(importlib.metadata.distribution(distribution).locate_file(file)))
     except importlib.metadata.PackageNotFoundError:

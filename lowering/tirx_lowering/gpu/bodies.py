@@ -32,6 +32,7 @@ from tirx_lowering.rewriting import apply_rules
 from tirx_lowering.transforms.inlining import replace_call
 
 MAX_INLINED_OPS = 200_000
+MAX_CALL_DEPTH = 200
 MAX_EXITS_ON_A_PATH = 64
 _EXITS = ("tirx.break", "tirx.continue", "tirx.return")
 _HOST_ONLY = (
@@ -58,6 +59,9 @@ class _Inliner:
             if name in callers or len(callee.regions[0].blocks) > 1:
                 why = "is recursive" if name in callers else "has several blocks"
                 raise CompileError.at(call.location, f"a kernel cannot call '{name}', which {why}")
+            if len(callers) >= MAX_CALL_DEPTH:
+                problem = f"a kernel's calls nest more than {MAX_CALL_DEPTH} deep"
+                raise CompileError.at(call.location, problem)
             copy = callee.clone(ip=False)
             self._budget -= len(descendants(copy))
             if self._budget < 0:

@@ -6,6 +6,7 @@ from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_dialect.traversal import ancestors, find, terminator
 from tirx_lowering.gpu.positions import SHARED_SCOPES, as_int32
 from tirx_lowering.registry import register_pass
+from tirx_lowering.stir.editing import empty_branch
 from tirx_lowering.stir.forms import thread_tag
 from tirx_lowering.stir.thread_nests import (
     THREAD_TAGS,
@@ -24,12 +25,12 @@ def _bind_to_a_warp(block: ir.OpView) -> None:
     block.move_before(terminator(lane.owner))
 
 
-def _updated_by(block: ir.OpView) -> set[ir.Value]:
-    """The tensors that a block both loads and stores, and that all the threads see."""
-    loaded, stored = (
-        {op.operands[0] for op in find(block, name)} for name in ("tirx.load", "tirx.store")
-    )
-    return {each for each in loaded & stored if scope_of_tensor(each) in ("global", *SHARED_SCOPES)}
+def _accessed(block: ir.OpView, name: str) -> set[ir.Value]:
+    return {op.operands[0] for op in find(block, name)}
+
+
+def _is_common(tensor: ir.Value) -> bool:
+    return scope_of_tensor(tensor) in ("global", *SHARED_SCOPES)
 
 
 def _guard_updates(kernel: ir.OpView, tag: str) -> None:
@@ -39,20 +40,22 @@ def _guard_updates(kernel: ir.OpView, tag: str) -> None:
         if not find(block, "stir.block", "tirx.launch_thread")
         if tag not in map(thread_tag, (*ancestors(block), *find(block, "tirx.for")))
     ]
-    updated = {tensor for block in outside for tensor in _updated_by(block)}
-    stores = [op for block in outside for op in find(block, "tirx.store")]
-    for store in (op for op in stores if op.operands[0] in updated):
-        with ir.InsertionPoint(store), store.location, emit.if_then(is_first_thread(tag)):
-            store.clone()
-        store.erase()
+    stored = [_accessed(block, "tirx.store") for block in outside]
+    pairs = list(zip(outside, stored, strict=True))
+    updated = {tensor for block, own in pairs for tensor in own & _accessed(block, "tirx.load")}
+    for block, own in pairs:
+        if own & updated and all(map(_is_common, own)):
+            with ir.InsertionPoint(block), block.location:
+                block.move_before(empty_branch(is_first_thread(tag)))
 
 
 @register_pass("tirx-settle-idle-threads", nestable=True)
 def settle_idle_threads(module: ir.OpView) -> None:
     """Decide what the threads along an axis do in a block that no loop of that axis surrounds.
 
-    They all run it, but only the first stores to a shared or global tensor that such a block
-    updates in place. A block annotated `warp_execution` gets a `threadIdx.x` loop of one warp.
+    They all run it, unless it stores to a shared or global tensor that such a block updates in
+    place: then only the first does. A block annotated `warp_execution` gets a `threadIdx.x` loop of
+    one warp.
     """
     if not (blocks := find(module, "stir.block")):
         return

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine
-from tirx_dialect.analysis.memory import is_identified
 from tirx_dialect.analysis.ranges import contains
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import INT32
@@ -198,11 +197,7 @@ class _Simplifier:
         if not geometry.row_major or not len(forms[0]) == len(strides) == len(geometry.strides):
             return None
         inside = [op for op in users(tensor) if self._kernel in ancestors(op)]
-        if (
-            is_defined_in(tensor, self._kernel)
-            or not is_identified(tensor)
-            or len(inside) > len(ops)
-        ):
+        if is_defined_in(tensor, self._kernel) or len(inside) > len(ops):
             return None
         flat = [_cheapest(sum(map(Affine.__mul__, each, strides), Affine({}))) for each in forms]
         before = _count_divisions([form for each in forms for form in each])

@@ -4,7 +4,7 @@
 // CHECK-NOT:   scf.if
 // CHECK:       gpu.thread_id x
 // CHECK:       scf.if
-// CHECK-NEXT:  "tirx.store"{{.*}}(memref<4xf32>
+// CHECK-NEXT:  "stir.block"
 func.func @only_the_first_thread_updates_in_place(%A: memref<4xf32>, %B: memref<32xf32>, %x: f32) attributes {tirx.s_tir} {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

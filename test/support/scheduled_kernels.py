@@ -1,5 +1,7 @@
 """Checking a program that apache-tvm has scheduled for a GPU, in every way that needs none."""
 
+import inspect
+
 import numpy as np
 import tvm
 from tvm import te
@@ -8,6 +10,11 @@ from tvm.s_tir import dlight
 import tirx_mlir
 from both_targets import assemble
 from simulated_gpu import in_simulation
+
+# TVM reads the whole stack for each of its tensor intrinsics, and for a frame that has no file
+# `inspect` searches every module, which under pytest comes to minutes.
+_NO_FILES = ("<ast>", "<frozen importlib._bootstrap>", "<frozen importlib._bootstrap_external>")
+inspect.modulesbyfile.update(dict.fromkeys(_NO_FILES, "builtins"))
 
 TARGET = tvm.target.Target({"kind": "cuda", "arch": "sm_90", "max_shared_memory_per_block": 49152})
 

@@ -32,7 +32,8 @@ class DeviceCode:
 def _library(kernels: ir.OpView, text: str) -> str:
     """The part of libdevice that the kernels call. Any other extern function is refused."""
     called = objects.undefined_symbols(kernels)
-    wanted = [name for name in called if not _NEEDS_NO_LIBRARY.fullmatch(name)]
+    functions = set(map(symbols.symbol_name, find(kernels, "llvm.func")))
+    wanted = [n for n in called if n in functions and not _NEEDS_NO_LIBRARY.fullmatch(n)]
     for name in wanted:
         plain = name.removeprefix(LIBDEVICE_PREFIX)
         if plain == name or (actual := ptx_toolkit.libdevice_type(name)) is None:

@@ -49,6 +49,12 @@ def _loops_behind(block: ir.OpView, forms: Forms, *, reducing: bool) -> set[ir.O
     return {loop for atom in atoms if (loop := loop_of(atom.value)) is not None}
 
 
+def _keeps_shares(block: ir.OpView) -> bool:
+    """Whether each thread only adds to tensors of its own, which some other block has started."""
+    scopes = {scope_of_tensor(op.operands[0]) for op in find(block, "tirx.store")}
+    return not parts_of(block, "stir.init") and scopes.isdisjoint(("global", *SHARED_SCOPES))
+
+
 def _variable(loop: ir.OpView) -> ir.Value:
     return body_of(loop).arguments[0]
 
@@ -242,10 +248,11 @@ def lower_thread_reductions(module: ir.OpView) -> None:
     Each thread reduces its own share; the threads combine those by shuffles and shared memory; and
     the result is written, by the first thread, or by every one if the tensor is local. The block
     may keep several values, each a sum, a product, a minimum, a maximum or a selection.
+    One with no init that writes only local tensors is left, since it is such a first step.
     """
     axes = (op for op in find(module, "stir.axis") if op.attributes["kind"].value == "reduce")
     for block in list(dict.fromkeys(axis.parent.opview for axis in axes)):
-        if kernel_around(block) is not None:
+        if kernel_around(block) is not None and not _keeps_shares(block):
             reducing = _loops_behind(block, forms := Forms(), reducing=True)
             if any(map(is_real_thread, reducing)):
                 with block.location:

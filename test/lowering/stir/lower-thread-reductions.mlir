@@ -295,6 +295,9 @@ func.func @a_loop_is_spatial_or_it_reduces(%A: memref<64xf32>, %B: memref<2xf32>
     "stir.block"() ({
       %i = "stir.axis"(%row, %c0, %c2) {kind = "spatial"} : (index, index, index) -> index
       %k = "stir.axis"(%column, %c0, %c32) {kind = "reduce"} : (index, index, index) -> index
+      "stir.init"() ({
+        "stir.end"() : () -> ()
+      }) : () -> ()
       "stir.end"() : () -> ()
     }) : () -> ()
     "tirx.yield"() : () -> ()
@@ -314,6 +317,9 @@ func.func @every_thread_must_get_there(%flag: i1) attributes {tirx.s_tir} {
       // expected-error @below {{cannot have a condition among its loops}}
       "stir.block"() ({
         %k = "stir.axis"(%t, %c0, %c64) {kind = "reduce"} : (index, index, index) -> index
+        "stir.init"() ({
+          "stir.end"() : () -> ()
+        }) : () -> ()
         "stir.end"() : () -> ()
       }) : () -> ()
     }
@@ -336,6 +342,9 @@ func.func @a_thread_has_a_constant_number_of_results(%n: index) attributes {tirx
       "stir.block"() ({
         %i = "stir.axis"(%j, %c0, %n) {kind = "spatial"} : (index, index, index) -> index
         %k = "stir.axis"(%t, %c0, %c64) {kind = "reduce"} : (index, index, index) -> index
+        "stir.init"() ({
+          "stir.end"() : () -> ()
+        }) : () -> ()
         "stir.end"() : () -> ()
       }) : () -> ()
       "tirx.yield"() : () -> ()

@@ -29,10 +29,10 @@ func.func @the_digits_of_an_index_join_up(%A: memref<?x3x7xf32>, %x: f32, %n: in
   return
 }
 
-// CHECK-LABEL: func.func @digits_in_another_order_do_not
+// CHECK-LABEL: func.func @one_digit_is_left
 // CHECK-NOT:   tirx.view
 // CHECK:       floor
-func.func @digits_in_another_order_do_not(%A: memref<?x3x7xf32>, %x: f32, %n: index) attributes {tirx.s_tir} {
+func.func @one_digit_is_left(%A: memref<?x3x7xf32>, %x: f32, %n: index) attributes {tirx.s_tir} {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c7 = arith.constant 7 : index
@@ -45,8 +45,7 @@ func.func @digits_in_another_order_do_not(%A: memref<?x3x7xf32>, %x: f32, %n: in
       %start = arith.muli %b, %c32 : index
       %i = arith.addi %start, %t : index
       %high = arith.floordivsi %i, %c7 : index
-      %low = "tirx.floormod"(%i, %c7) : (index, index) -> index
-      "tirx.store"(%A, %x, %low, %c0, %high) : (memref<?x3x7xf32>, f32, index, index, index) -> ()
+      "tirx.store"(%A, %x, %high, %c0, %c0) : (memref<?x3x7xf32>, f32, index, index, index) -> ()
       "tirx.yield"() : () -> ()
     }) {kind = "parallel", annotations = {thread_binding = "threadIdx.x"}} : (index, index, index) -> ()
     "tirx.yield"() : () -> ()

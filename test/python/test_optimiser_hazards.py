@@ -199,6 +199,26 @@ hazard(
     + "C[0] = total",
     dtype="int32",
 )
+hazard(
+    "the sign of a product that wraps",
+    "A: tensor(256)",
+    """
+    for i in range(256):
+        if T.int64(T.uint64(i) * T.uint64(0x9E3779B97F4A7C15)) < 0:
+            A[i] = 0
+    """,
+)
+hazard(
+    "a divisor that is zero just past the last row",
+    "A: tensor(13, 64), C: tensor(13), n: T.int32",
+    """
+    for i in range(n):
+        weight = T.float32(1000 // (n - i))
+        for k in range(64):
+            C[i] += A[i, k] * weight
+    """,
+    13,
+)
 RANGED = "A: tensor(37, 64), B: tensor(64, 37), C: tensor(37, 37), begin: T.int32, end: T.int32"
 EVERY_KIND = """
     for i in range(begin, end):

@@ -52,6 +52,10 @@ def dequantised(X, Q, Y):
     return X @ (nibbles.reshape(len(Q), X.shape[1]) - 8.0).T
 
 
+def shifted(A, distance):
+    return A[:, np.clip(np.arange(A.shape[1]) + distance, 0, A.shape[1] - 1)]
+
+
 def halvings(A, B):
     return np.floor(np.log2(A))
 
@@ -220,7 +224,6 @@ CASES = {
         """,
         lambda A, B, C: C + (A * A) @ B,
         ODD,
-        symbolic="mn",
     ),
     "row sums": Case(
         ROWS,
@@ -259,7 +262,6 @@ CASES = {
         lambda A, B: A.argmax(1) if A.size else 0,
         {"m": 37, "n": 301},
         ("float32", "int16"),
-        symbolic="",
     ),
     "softmax in stages": Case(
         "is fused with the loop before it",
@@ -323,6 +325,28 @@ CASES = {
         {"n": 301},
         ("float32", "int8"),
         symbolic="",
+    ),
+    "clamped edges": Case(
+        "with no test for the edges",
+        "A: tensor(m, n), B: tensor(m, n)",
+        """
+        for i, j in T.grid(m, n):
+            B[i, j] = A[i, T.max(j - 1, 0)] - A[i, T.min(j + 2, n - 1)]
+        """,
+        lambda A, B: shifted(A, -1) - shifted(A, 2),
+        {"m": 5, "n": 301},
+        ("float32", "uint16"),
+        symbolic="m",
+    ),
+    "a few sums side by side": Case(
+        "keeps its result in a register",
+        "A: tensor(n, 3), B: tensor(3)",
+        """
+        for k, c in T.grid(n, 3):
+            B[c] += A[k, c]
+        """,
+        lambda A, B: B + A.sum(0),
+        {"n": 301},
     ),
     "a recurrence": Case(
         "hands each result to the next iteration",
@@ -422,7 +446,6 @@ CASES = {
         lambda A, B: A.T,
         {"m": 37, "n": 259},
         ("float32", "float64", "bfloat16", "uint8", "bool"),
-        symbolic="",
     ),
     "a transposed operand": Case(
         "to transpose what it loads",

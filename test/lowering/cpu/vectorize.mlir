@@ -224,3 +224,25 @@ func.func @partial_results_are_joined_after_the_loop(%A: memref<64xi32>, %S: mem
   }) {kind = "vectorized", name = "i", tirx.lanes = 8, tirx.partial_results} : (index, index, index) -> ()
   return
 }
+
+// CHECK-LABEL: func.func @a_marked_store_decides_where_vectors_start(
+// CHECK-SAME:  %[[B:[^ ]+]]: memref<256xf32>)
+// CHECK:       "tirx.address_of"(%[[B]],
+// CHECK:       arith.remui
+// CHECK:       "tirx.for"
+// CHECK:       arith.maxsi
+// CHECK:       arith.minsi
+// CHECK-NOT:   masked
+// CHECK:       return
+func.func @a_marked_store_decides_where_vectors_start(%A: memref<256xf32>, %B: memref<256xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c256 = arith.constant 256 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c256, %c1) ({
+  ^body(%i: index):
+    %a = "tirx.load"(%A, %i) : (memref<256xf32>, index) -> f32
+    "tirx.store"(%B, %a, %i) {tirx.aligns} : (memref<256xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized", name = "i", tirx.lanes = 8, tirx.repeatable} : (index, index, index) -> ()
+  return
+}

@@ -35,6 +35,39 @@ func.func @a_loop_that_reads_nothing_it_writes_may_repeat_iterations(%A: memref<
   return
 }
 
+// CHECK-LABEL: func.func @a_long_row_that_starts_off_a_line_is_aligned(
+// CHECK:       tirx.aligns
+func.func @a_long_row_that_starts_off_a_line_is_aligned(%A: memref<8x1001xf32>, %row: index) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c1001 = arith.constant 1001 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f32
+  // expected-remark @below {{runs in vectors}}
+  "tirx.for"(%c0, %c1001, %c1) ({
+  ^body(%i: index):
+    "tirx.store"(%A, %zero, %row, %i) : (memref<8x1001xf32>, f32, index, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial", name = "i"} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @one_that_starts_on_a_line_needs_no_help(
+// CHECK-NOT:   tirx.aligns
+// CHECK:       return
+func.func @one_that_starts_on_a_line_needs_no_help(%A: memref<8x1024xf32>, %row: index) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c1024 = arith.constant 1024 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f32
+  // expected-remark @below {{runs in vectors}}
+  "tirx.for"(%c0, %c1024, %c1) ({
+  ^body(%i: index):
+    "tirx.store"(%A, %zero, %row, %i) : (memref<8x1024xf32>, f32, index, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial", name = "i"} : (index, index, index) -> ()
+  return
+}
+
 // CHECK-LABEL: func.func @each_lane_may_run_a_sum(
 // CHECK:       kind = "serial", name = "k"
 // CHECK:       kind = "vectorized", name = "j"

@@ -179,13 +179,16 @@ class AccessAnalysis:
             greatest += max(coefficient * low, coefficient * high)
         return least, greatest
 
-    def is_in_bounds(self, touch: Touch) -> bool:
-        """Whether an access would be inside its tensor even if no condition guarded it."""
-        sizes = types.geometry(touch.tensor.type).sizes
-        spans = zip(map(self.span, touch.forms), sizes, strict=False)
-        return touch.tensor == touch.root and all(
-            low >= 0 and high < (size or 0) for (low, high), size in spans
+    def is_in_shape(self, touch: Touch) -> bool:
+        """Whether an access's indices would be in range even if no condition guarded it."""
+        spans = zip(
+            map(self.span, touch.forms), types.geometry(touch.tensor.type).sizes, strict=False
         )
+        return all(low >= 0 and high < (size or 0) for (low, high), size in spans)
+
+    def is_in_bounds(self, touch: Touch) -> bool:
+        """Whether an access is safe anywhere. A view's shape may promise more than is there."""
+        return bool(touch.tensor == touch.root) and self.is_in_shape(touch)
 
     def digits(self, form: Affine) -> tuple[Affine, Affine, ir.Value] | None:
         """A form `high * size + low` taken apart, if `low` is a variable that counts to `size`."""

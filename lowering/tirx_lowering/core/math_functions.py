@@ -35,6 +35,8 @@ LIBRARY_FUNCTIONS = {
 }
 """Each op's name in the C library."""
 
+INEXACT_FUNCTIONS = ("tirx.math", *LIBRARY_FUNCTIONS)
+
 APPROXIMATIONS: dict[str, Callable[..., Number]] = {
     "exp": exponentials.exp,
     "exp2": exponentials.exp2,
@@ -111,7 +113,7 @@ def is_expanded(op: ir.OpView) -> bool:
 
 def calls_library(op: ir.OpView) -> bool:
     """Whether an op becomes a call for each lane. A narrow float goes through f32."""
-    if name_of(op) not in LIBRARY_FUNCTIONS and name_of(op) != "tirx.math":
+    if name_of(op) not in INEXACT_FUNCTIONS:
         return name_of(op) == "arith.remf"
     is_wide = types.bit_width(types.element(op.result.type)) == 64
     return _function_of(op) not in (WIDE_APPROXIMATIONS if is_wide else APPROXIMATIONS)
@@ -141,5 +143,5 @@ def lower_math(module: ir.OpView, *, fma: bool = True) -> None:
     way a function gives the same bits on scalars, vectors and constants.
     """
     rule = functools.partial(_lower_function, symbols.Symbols(module), fma)
-    rules = dict.fromkeys([*LIBRARY_FUNCTIONS, "tirx.math"], rule)
+    rules = dict.fromkeys(INEXACT_FUNCTIONS, rule)
     apply_rules(module, {**rules, "math.copysign": _guard_copysign})

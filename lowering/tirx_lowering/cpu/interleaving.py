@@ -33,7 +33,7 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.addressing import Number, element_bytes
 from tirx_lowering.core.loops import SETTLED, WHOLE_STEPS, no_unrolling
-from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, is_expanded
+from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS, is_expanded
 from tirx_lowering.cpu.blocks import THREADS
 from tirx_lowering.cpu.parallel import trip_count
 from tirx_lowering.cpu.strips import LANES
@@ -96,7 +96,7 @@ def _steps(reduction: ir.OpView) -> float:
 
 
 def _functions_in(loop: ir.OpView) -> list[ir.OpView]:
-    return find(loop, "tirx.math", *LIBRARY_FUNCTIONS)
+    return find(loop, *INEXACT_FUNCTIONS)
 
 
 @dataclass

@@ -10,14 +10,13 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import STORES, Access
 from tirx_dialect.traversal import attributes_of, body_of, find, name_of
 from tirx_lowering.core.loops import SETTLED
-from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
+from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
 from tirx_lowering.cpu.strips import LANES
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 
 _STRIP = 64
-_FUNCTIONS = ("tirx.math", *LIBRARY_FUNCTIONS)
 
 
 def _independent_ops(loop: ir.OpView) -> list[ir.OpView]:
@@ -74,7 +73,7 @@ def stage_functions(module: ir.OpView, *, vector_bits: int = 256) -> None:
 
     The loop that only computes them is vectorized. The reduction keeps its order.
     """
-    for loop in find(module, "tirx.for") if find(module, *_FUNCTIONS) else []:
+    for loop in find(module, "tirx.for") if find(module, *INEXACT_FUNCTIONS) else []:
         if SETTLED in loop.attributes:
             continue
         is_wide = is_signed(loop) and types.bit_width(loop.operands[0].type) >= 32
@@ -84,7 +83,7 @@ def stage_functions(module: ir.OpView, *, vector_bits: int = 256) -> None:
         functions = [
             op
             for op in independent
-            if name_of(op) in _FUNCTIONS and isinstance(op.result.type, ir.FloatType)
+            if name_of(op) in INEXACT_FUNCTIONS and isinstance(op.result.type, ir.FloatType)
         ]
         if functions and running_stores(loop):
             with ir.InsertionPoint(loop), loop.location:

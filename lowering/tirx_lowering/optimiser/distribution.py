@@ -7,7 +7,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, body_of, name_of
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
-from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
+from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
 from tirx_lowering.optimiser.contractions import (
     loops_sharing,
     operands_of,
@@ -21,9 +21,7 @@ from tirx_lowering.registry import register_pass
 
 _MIN_COUNT = 16
 _BLOCK = 256
-_COSTLY = frozenset(
-    (*LIBRARY_FUNCTIONS, "tirx.math", "tirx.for", "arith.divf", "math.sqrt", "math.rsqrt")
-)
+_COSTLY = frozenset((*INEXACT_FUNCTIONS, "tirx.for", "arith.divf", "math.sqrt", "math.rsqrt"))
 _MAX_BODY_OPS = 200
 
 

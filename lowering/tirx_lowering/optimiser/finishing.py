@@ -15,7 +15,7 @@ from tirx_dialect.traversal import (
 from tirx_lowering.codegen import FINISHED_LOOPS
 from tirx_lowering.core.loops import SETTLED, no_unrolling
 from tirx_lowering.cpu.strips import LANES
-from tirx_lowering.optimiser.nests import is_value, under_test
+from tirx_lowering.optimiser.nests import is_value, size_of, under_test
 from tirx_lowering.optimiser.scalar_loops import SCALAR
 from tirx_lowering.registry import register_pass
 
@@ -37,13 +37,13 @@ def _hoist_loads(loop: ir.OpView) -> None:
     move_before(fixed, loop)
 
 
-def _unroll_short_loops(holder: ir.OpView) -> int:
+def _unroll_short_loops(holder: ir.OpView, max_ops: int) -> int:
     """Mark the short loops inside an op as unrolled, and give the ops that it then comes to."""
     size = 0
     for op in (op for region in holder.regions for block in region for op in block):
-        inner = _unroll_short_loops(op) if len(op.regions) else name_of(op) != "arith.constant"
+        inner = _unroll_short_loops(op, max_ops) if len(op.regions) else size_of(op)
         if name_of(op) == "tirx.for":
-            if count_of(op) <= _MAX_UNROLLED_COUNT and count_of(op) * inner <= _MAX_UNROLLED_OPS:
+            if count_of(op) <= _MAX_UNROLLED_COUNT and count_of(op) * inner <= max_ops:
                 op.attributes["kind"], inner = emit.attribute("unrolled"), inner * int(count_of(op))
             else:
                 op.attributes["annotations"], inner = (
@@ -85,6 +85,7 @@ def finish_loops(module: ir.OpView) -> None:
             loop.attributes["annotations"] = emit.attribute(no_unrolling())
     for loop in chosen:
         if LANES in loop.attributes and find(loop, "tirx.for"):
-            _unroll_short_loops(loop)
+            # The rows of a register tile have no registers left for the copies' addresses.
+            _unroll_short_loops(loop, 0 if SETTLED in loop.parent.attributes else _MAX_UNROLLED_OPS)
         else:
             _hoist_loads(loop)

@@ -21,9 +21,10 @@ from tirx_lowering.registry import register_pass
 _EQUAL = emit.INTEGER_PREDICATES.index("eq")
 _AS_AT_LEAST_ZERO = {"sge": (1, 0), "sgt": (1, -1), "sle": (-1, 0), "slt": (-1, -1)}
 """`a < b` is `(a - b) * -1 - 1 >= 0`."""
-_MIN_INTERIOR_SHARE = 0.9
-_MIN_GUARDED_COUNT, _MIN_CLAMPED_COUNT = 96, 16
-"""A guard only costs a mask, but a clamped index would keep the loop scalar."""
+_MIN_INTERIOR_SHARE = 0.85
+_MIN_COUNT = 16
+_MIN_MASKED_COUNT = 96
+"""With AVX-512 a guard only costs a mask, which is next to nothing."""
 _MAX_PEELED_OPS = 120
 
 
@@ -166,7 +167,7 @@ def _peel(loop: ir.OpView, interior: range, decided: Decided) -> None:
 
 
 @register_pass("tirx-peel-guards", opt_level=2, nestable=True)
-def peel_guards(root: ir.OpView) -> None:
+def peel_guards(root: ir.OpView, *, vector_bits: int = 256) -> None:
     """Split off the first and last few iterations of a loop that would become vector lanes.
 
     Those keep the comparisons that guard against padding, and the clamps of indices. The interior
@@ -178,11 +179,11 @@ def peel_guards(root: ir.OpView) -> None:
             continue
         if is_vectorizable(nests, loop):
             taken.update(ancestors(loop))
-            found = _interior(nests, loop, _MIN_GUARDED_COUNT)
+            found = _interior(nests, loop, _MIN_MASKED_COUNT if vector_bits >= 512 else _MIN_COUNT)
         elif nests.is_independent(loop) and not any(
             nests.is_independent(op) for op in find(loop, "tirx.for")
         ):
-            found = _interior(nests, loop, _MIN_CLAMPED_COUNT)
+            found = _interior(nests, loop, _MIN_COUNT)
         else:
             continue
         if found:

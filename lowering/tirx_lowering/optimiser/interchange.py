@@ -4,11 +4,14 @@ import math
 from collections.abc import Sequence
 
 from tirx_dialect.analysis.dependence import Dependences
+from tirx_dialect.analysis.loops import count_of
+from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import ancestors, find
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
+from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
 from tirx_lowering.optimiser.contractions import loops_sharing
 from tirx_lowering.optimiser.nests import Nests, likely_count, variable_of
 from tirx_lowering.optimiser.remarks import remark
@@ -16,6 +19,7 @@ from tirx_lowering.registry import register_pass
 
 _SHORT_STEPS = 32
 _MIN_INNER_COUNT = 8
+_MAX_SHARING = 64
 
 
 def _far_count(nests: Nests, chain: Sequence[ir.OpView], loop: ir.OpView) -> int:
@@ -39,6 +43,25 @@ def _gains_by_reducing_inside(
     return bool(shares) or _far_count(nests, chain, chain[-1]) > 0
 
 
+def _sharing_functions(nests: Nests, chain: Sequence[ir.OpView]) -> ir.OpView:
+    """A short outer loop that the math functions do not depend on, or else the innermost.
+
+    Once that is inside the vector lanes, they are computed once for all its iterations.
+    """
+    inner, sources = chain[-1], nests.accesses.sources
+    used = frozenset().union(*(sources(op.result) for op in find(inner, *INEXACT_FUNCTIONS)))
+    if variable_of(inner) not in used or any(
+        map(nests.of(chain[0]).changes, filter(is_memory, used))
+    ):
+        return inner
+    unused = [
+        loop
+        for loop in chain
+        if variable_of(loop) not in used and 1 < count_of(loop) <= _MAX_SHARING
+    ]
+    return unused[-1] if unused else inner
+
+
 def _best_order(nests: Nests, chain: Sequence[ir.OpView]) -> list[ir.OpView]:
     is_band = all(map(nests.is_independent, chain))
     # A loop is free to move if its iterations never meet, whatever the other loops' variables are.
@@ -52,11 +75,14 @@ def _best_order(nests: Nests, chain: Sequence[ir.OpView]) -> list[ir.OpView]:
         bound and chain[len(free) :] != bound and not _gains_by_reducing_inside(nests, chain, free)
     ):
         return list(chain)
-    if not bound and not find(chain[-1], "tirx.for") and _far_count(nests, chain, chain[-1]):
-        long = [loop for loop in free if likely_count(loop) >= _MIN_INNER_COUNT]
+    if bound or find(chain[-1], "tirx.for"):
+        return free + bound
+    long = [loop for loop in chain if likely_count(loop) >= _MIN_INNER_COUNT]
+    if _far_count(nests, chain, chain[-1]):
         best = min([chain[-1], *long], key=lambda loop: _far_count(nests, chain, loop))
-        free = [*(loop for loop in free if loop != best), best]
-    return free + bound
+    else:
+        best = _sharing_functions(nests, chain)
+    return [*(loop for loop in chain if loop != best), best]
 
 
 @register_pass("tirx-interchange-loops", opt_level=2, nestable=True)
@@ -64,7 +90,8 @@ def interchange_loops(root: ir.OpView) -> None:
     """Move the loops of a reduction inside the independent ones, and a contiguous loop innermost.
 
     Loops whose iterations depend on each other keep their order. A long reduction that streams
-    through its one operand stays outside.
+    through its one operand stays outside. A short loop goes innermost if its iterations
+    would compute the same math functions again.
     """
     nests, planned = Nests(root), []
     for chain in nests.chains():

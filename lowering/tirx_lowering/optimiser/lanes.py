@@ -4,7 +4,7 @@ import math
 
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.accesses import Touch
-from tirx_dialect.analysis.loops import constant_bounds, count_of, is_left_early
+from tirx_dialect.analysis.loops import constant_bounds, count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
 from tirx_dialect.traversal import (
@@ -15,12 +15,19 @@ from tirx_dialect.traversal import (
     name_of,
 )
 from tirx_lowering.core.exits import FunctionExits
-from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS, calls_library
+from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS, calls_library
 from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, updates_after
 from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE
 from tirx_lowering.cpu.widening import can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
-from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count, steps_of
+from tirx_lowering.optimiser.nests import (
+    DIVERGENT,
+    Nests,
+    is_cell,
+    is_exited,
+    likely_count,
+    steps_of,
+)
 from tirx_lowering.optimiser.remarks import is_explained, remark
 from tirx_lowering.optimiser.scalar_loops import explain_closed, scalar_marks
 from tirx_lowering.registry import register_pass
@@ -31,7 +38,6 @@ _MAX_LOAD_STRIDE = 4
 _LONG_STEPS = 16
 _MIN_ALIGNED_VECTORS = 12
 _TINY_COUNTS, _MAX_TINY_STEPS = (4, 8), 64
-_FUNCTIONS = ("tirx.math", *LIBRARY_FUNCTIONS)
 _MASK_COST = 1.25
 _SMALL_BODY_OPS = 40
 
@@ -108,8 +114,19 @@ def _is_better_unrolled(loop: ir.OpView) -> bool:
     rows = loop.parent.opview
     has_many_rows = name_of(rows) == "tirx.for" and count_of(rows) > _LONG_STEPS
     return (
-        is_tiny and has_many_rows and bool(find(loop, "tirx.for")) and not find(loop, *_FUNCTIONS)
+        is_tiny
+        and has_many_rows
+        and bool(find(loop, "tirx.for"))
+        and not find(loop, *INEXACT_FUNCTIONS)
     )
+
+
+def _can_afford(nests: Nests, loop: ir.OpView, far: list[Touch]) -> bool:
+    """Whether math functions outweigh the stores that go lane by lane, such as interleaved ones."""
+    are_near_stores = all(
+        nests.of(loop).stride_of(touch) in range(2, _MAX_LOAD_STRIDE + 1) for touch in far
+    )
+    return not far or (are_near_stores and len(far) <= len(find(loop, *INEXACT_FUNCTIONS)))
 
 
 def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | None:
@@ -117,11 +134,9 @@ def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | No
         return "it is too short"
     if not nests.is_independent(loop) and not reorderable_cells(nests, loop):
         return "an iteration needs what an earlier one stored, or may do so"
-    if is_left_early(loop) or any(
-        op.operation.parent == loop for op in find(loop, "tirx.continue")
-    ):
+    if is_exited(loop):
         return "it can be left early"
-    if _far_accesses(nests, loop):
+    if not _can_afford(nests, loop, _far_accesses(nests, loop)):
         return "the elements of neighbouring iterations lie far apart"
     if any(calls_library(op) or may_trap(op) for op in ops):
         return "it has an operation with no vector form"
@@ -135,7 +150,7 @@ def is_vectorizable(nests: Nests, loop: ir.OpView) -> bool:
 def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits: int) -> int:
     per_vector = max(2, vector_bits // _widest_bits(nests, loop, ops))
     inner = [op for op in ops if name_of(op) in LOOPS]
-    is_small = len(ops) <= _SMALL_BODY_OPS and not find(loop, *_FUNCTIONS)
+    is_small = len(ops) <= _SMALL_BODY_OPS and not find(loop, *INEXACT_FUNCTIONS)
     overhead = 0.5
     if any(name_of(op) == "tirx.while" for op in inner):
         vectors, overhead = 4, 2
@@ -145,7 +160,7 @@ def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits:
             (max(1, 8 // max(1, len(find(loop, "tirx.alloc")))) if is_small else 2),
             2,
         )
-    elif inner:
+    elif inner and not find(loop, *INEXACT_FUNCTIONS):
         vectors, overhead = (4, 2) if find(loop, "scf.if") else (2, overhead)
     elif is_small and count_of(loop) in (2 * per_vector, 4 * per_vector):
         vectors = 4  # One long vector, and so no loop at all.
@@ -169,7 +184,7 @@ def _store_to_align(nests: Nests, loop: ir.OpView, vector_bits: int) -> list[ir.
     )
     is_long = _MIN_ALIGNED_VECTORS * line <= count_of(loop) < math.inf
     is_light = steps_of(loop) < _LONG_STEPS * count_of(loop) and not find(
-        loop, "tirx.while", *_FUNCTIONS
+        loop, "tirx.while", *INEXACT_FUNCTIONS
     )
     return [store.op] * (is_long and not is_on_lines and is_light)
 

@@ -11,6 +11,7 @@ from tirx_dialect.analysis.loops import count_of, is_signed
 from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS
+from tirx_dialect.ops.control import exit_target
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
@@ -26,6 +27,7 @@ from tirx_lowering.analysis_cache import analysis_of
 from tirx_lowering.copier import computation_of
 from tirx_lowering.core.allocations import SCRATCH
 from tirx_lowering.core.loops import SETTLED
+from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
 from tirx_lowering.cpu.widening import is_lanewise, may_trap
 
 MAX_NEST_OPS = 4000
@@ -36,6 +38,8 @@ ASSUMED_COUNT = 256
 DIVERGENT = ("tirx.while", "tirx.break", "tirx.continue")
 """The ops with which iterations take different numbers of steps."""
 
+_FUNCTION_SIZE = 32
+_FREE = ("arith.constant", "arith.index_cast", "scf.yield", "tirx.alloc", "tirx.yield")
 _PLAIN = frozenset(
     (
         *(*VIEWS, "memref.dim", "scf.if", "scf.yield"),
@@ -207,8 +211,18 @@ def statements(loop: ir.OpView) -> list[ir.OpView]:
     return [op for op in list(body_of(loop).operations)[:-1] if not is_value(op)]
 
 
+def is_exited(loop: ir.OpView) -> bool:
+    """Whether a `break` or a `continue` inside a loop acts on that loop itself."""
+    return any(exit_target(op) == loop for op in find(loop, "tirx.break", "tirx.continue"))
+
+
 def variable_of(loop: ir.OpView) -> ir.Value:
     return body_of(loop).arguments[0]
+
+
+def size_of(op: ir.OpView) -> int:
+    """About how many instructions an op with no regions becomes."""
+    return _FUNCTION_SIZE if (name := name_of(op)) in INEXACT_FUNCTIONS else name not in _FREE
 
 
 def likely_count(loop: ir.OpView) -> int:

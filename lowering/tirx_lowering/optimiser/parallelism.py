@@ -1,5 +1,6 @@
 """Running independent loops on the thread pool, where there is enough work to pay for it."""
 
+import collections
 import contextlib
 import functools
 import math
@@ -8,14 +9,21 @@ from collections.abc import Sequence
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.loops import constant_bounds, count_of
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.control import is_loop_of_kind
+from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
 from tirx_dialect.traversal import ancestors, body_of, find, inline_body, name_of, terminator
 from tirx_lowering.addressing import Number, add, multiply
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
 from tirx_lowering.core.allocations import SCRATCH
-from tirx_lowering.core.math_functions import LIBRARY_FUNCTIONS
-from tirx_lowering.optimiser.nests import ASSUMED_COUNT, Nests, counting, variable_of
+from tirx_lowering.optimiser.nests import (
+    ASSUMED_COUNT,
+    DIVERGENT,
+    Nests,
+    counting,
+    is_exited,
+    size_of,
+    variable_of,
+)
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.optimiser.tiles import Band, even_block, offset_from
 from tirx_lowering.optimiser.transposes import transposed_loops
@@ -23,10 +31,8 @@ from tirx_lowering.registry import register_pass
 
 _FEW_ITERATIONS, _ENOUGH_ITERATIONS = 8, 48
 _MIN_BLOCK, _MAX_BLOCK = 128, 8192
-_FUNCTION_WORK = 24
 _WHILE_ROUNDS = 64
-_FREE = ("arith.constant", "arith.index_cast", "scf.yield", "tirx.alloc", "tirx.yield")
-_INSIDE = ("tirx.for", "tirx.while")
+
 
 Work = dict[tuple[ir.OpView, ...], float]
 """Ops run, as a number for each product of loops whose lengths are known only at run time."""
@@ -34,12 +40,6 @@ Work = dict[tuple[ir.OpView, ...], float]
 
 def _work(nests: Nests, op: ir.OpView, outermost: ir.OpView) -> Work:
     name = name_of(op)
-    if not len(op.regions):
-        return {
-            (): _FUNCTION_WORK
-            if name in LIBRARY_FUNCTIONS or name == "tirx.math"
-            else name not in _FREE
-        }
     factor, unknown = 1.0, tuple[ir.OpView, ...]()
     if name == "tirx.while":
         factor = _WHILE_ROUNDS
@@ -51,10 +51,13 @@ def _work(nests: Nests, op: ir.OpView, outermost: ir.OpView) -> Work:
             factor = _WHILE_ROUNDS
         else:
             factor, unknown = 1, (op,)
-    total: Work = {}
+    total: Work = collections.defaultdict(float)
     for inner in (inner for region in op.regions for block in region for inner in block):
+        if not len(inner.regions):
+            total[unknown] += factor * size_of(inner)
+            continue
         for loops, amount in _work(nests, inner, outermost).items():
-            total[unknown + loops] = total.get(unknown + loops, 0) + factor * amount
+            total[unknown + loops] += factor * amount
     return {loops: amount for loops, amount in total.items() if amount}
 
 
@@ -135,12 +138,12 @@ def _leading(nests: Nests, chain: Sequence[ir.OpView]) -> tuple[list[ir.OpView],
     for position, loop in enumerate(chain):
         counts = list(map(count_of, loops))
         known = math.prod(count for count in counts if count != math.inf)
-        if known >= _ENOUGH_ITERATIONS or not nests.is_independent(loop):
+        if known >= _ENOUGH_ITERATIONS or not nests.is_independent(loop) or is_exited(loop):
             break
         if _must_stay_linear(nests, chain, position):
             if math.prod(counts) >= _FEW_ITERATIONS or count_of(loop) < 2 * _MIN_BLOCK:
                 break
-            most = _MIN_BLOCK if find(loop, *_INSIDE) else _MAX_BLOCK
+            most = _MIN_BLOCK if find(loop, *LOOPS) else _MAX_BLOCK
             block = int(min(most, max(_MIN_BLOCK, count_of(loop) / _FEW_ITERATIONS)))
             return [*loops, loop], even_block(loop, block, _MIN_BLOCK)
         loops.append(loop)
@@ -155,7 +158,11 @@ def parallelize(root: ir.OpView, *, min_work: int = 1 << 21) -> None:
     blocks. If the work depends on run-time sizes, so does the choice. A nest that already has a
     parallel loop is left alone.
     """
-    nests, planned, taken = Nests(root, (*_INSIDE, SCRATCH), any_step=True), [], set[ir.OpView]()
+    nests, planned, taken = (
+        Nests(root, ("tirx.for", *DIVERGENT, SCRATCH), any_step=True),
+        [],
+        set[ir.OpView](),
+    )
     for loop in find(root, "tirx.for"):
         if is_loop_of_kind(loop, "parallel"):
             taken.update([loop, *ancestors(loop), *find(loop, "tirx.for")])

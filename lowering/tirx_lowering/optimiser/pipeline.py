@@ -18,23 +18,14 @@ from tirx_lowering.optimiser import (
     rows,
     simplification,
     transposes,
+    views,
 )
 from tirx_lowering.registry import register_pipeline
 
 PASS_MODULES = (
-    *(accumulators, contractions, distribution, fusion, guards, interchange, lanes),
-    *(
-        finishing,
-        forwarding,
-        hulls,
-        producers,
-        overlap,
-        parallelism,
-        remarks,
-        rows,
-        simplification,
-        transposes,
-    ),
+    *(accumulators, contractions, distribution, finishing, forwarding, fusion, guards, hulls),
+    *(interchange, lanes, overlap, parallelism, producers, remarks, rows, simplification),
+    *(transposes, views),
 )
 
 
@@ -44,6 +35,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
     vectors = f"vector-bits={vector_bits}"
     return [
         "tirx-inline-into-loops",
+        "tirx-fold-views",
         "cse",
         "tirx-simplify-loops",
         "tirx-hoist-inits",
@@ -63,7 +55,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-tile-transposes",
         "tirx-parallelize",
         "tirx-transpose-copies",
-        "tirx-peel-guards",
+        f"tirx-peel-guards{{{vectors}}}",
         f"tirx-choose-lanes{{{vectors}}}",
         "tirx-finish-loops",
     ]

@@ -2,7 +2,7 @@
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import find
+from tirx_dialect.traversal import find, name_of, users
 from tirx_lowering.registry import register_pass
 
 
@@ -33,5 +33,7 @@ def protect_masked_stores(module: ir.OpView) -> None:
         is_float8 = (
             isinstance(scalar := load.result.type.element_type, ir.FloatType) and scalar.width == 8
         )
-        if not is_float8:
+        # The parts that a shuffle drops must stay dead, or LLVM loads them with no mask at all.
+        is_shuffled = all(name_of(user) == "vector.shuffle" for user in users(load.result))
+        if not is_float8 and not is_shuffled:
             _use_again(load.result, load)

@@ -23,7 +23,9 @@ class _Expressions:
         self.rng = random.Random(seed)
         self.dtypes = self.rng.sample([*INTEGERS, *FLOATS, *FLOATS, "float32", "bool"], 3)
         self.lanes = self.pick(1, 1, 1, 2, 4, 8)
-        self.count = self.pick(1, 4, 8, 11, 16, 19) if self.lanes == 1 else self.pick(1, 2, 3)
+        self.count = (
+            self.pick(1, 4, 8, 11, 16, 19, 33, 70) if self.lanes == 1 else self.pick(1, 2, 3)
+        )
         self.size = self.count * self.lanes
         self.tensors, self.views, self.lines, self.names = {}, [], [], []
 
@@ -61,8 +63,9 @@ class _Expressions:
 
     def load(self, dtype):
         """From an argument, from a view of one of another dtype, or through a strided layout."""
-        stride, first = self.pick((1, 0), (1, 0), (1, 1), (2, 1), (-1, self.size - 1))
-        size, form = 2 * self.size + 1, self.rng.random()
+        stride, first = self.pick((1, 0), (1, 0), (1, 1), (2, 1), (3, 0), (-1, self.size - 1))
+        # No element to spare, so that a read past the last one meets a guard page.
+        size, form = first + max(stride, 0) * (self.size - 1) + 1, self.rng.random()
         if form > 0.25 or dtype == "bool":
             return f"{self.tensor('X', dtype, size)}[{self.index(stride, first)}]"
         if form > 0.1:
@@ -195,7 +198,8 @@ def expression_case(seed):
     made = _Expressions(seed)
     for dtype in made.dtypes[: made.pick(1, 2, 3)]:
         value = made.value(dtype, made.pick(2, 3, 3))
-        made.lines.append(f"{made.tensor('Y', dtype, made.size)}[{made.index()}] = {value}")
+        guard = f"if {made.truth(0)}: " if made.lanes == 1 and made.rng.random() < 0.25 else ""
+        made.lines.append(f"{guard}{made.tensor('Y', dtype, made.size)}[{made.index()}] = {value}")
     kind = made.pick("serial", "vectorized", "vectorized") if made.lanes == 1 else "serial"
     lines = ["@T.function", "def main("]
     lines += [
@@ -203,9 +207,13 @@ def expression_case(seed):
         for name, (dtype, size) in made.tensors.items()
     ]
     lines += [
+        "    n: T.int32,",
         "):",
         '    T.func_attr({"tirx.noalias": True})',
         *(f"    {view}" for view in made.views),
     ]
-    lines += [f"    for i in T.{kind}({made.count}):", *(f"        {line}" for line in made.lines)]
-    return case_source("\n".join(lines), seed=seed)
+    lines += [
+        f"    for i in T.{kind}({made.pick(made.count, 'n')}):",
+        *(f"        {line}" for line in made.lines),
+    ]
+    return case_source("\n".join(lines), seed=seed, values={"n": made.count})

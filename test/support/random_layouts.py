@@ -53,6 +53,22 @@ def copy(nest, is_temporary):
     nest.done(out)
 
 
+def components(nest, is_temporary):
+    """Pixels, points or complex numbers, whose few parts lie side by side and are written out."""
+    sizes, parts = nest.space(1, 1, 2), [_whole(nest.pick(1, 2, 3, 3, 4, 5)) for _ in "io"]
+    source = nest.input([*sizes, parts[0]])
+    out = nest.output([*sizes, parts[1]], is_temporary=is_temporary)
+    with nest.loops(sizes) as axes:
+        for made in range(parts[1].value):
+            first, second = (
+                nest.read(source, [*axes, Axis(str(nest.rng.randrange(parts[0].value)), parts[0])])
+                for _ in "ab"
+            )
+            value = nest.epilogue(f"({first} {nest.pick(*'+-*')} {second})", axes)
+            nest.store(out, [*axes, Axis(str(made), parts[1])], value)
+    nest.done(out)
+
+
 def padded(nest, is_temporary):
     """A padded copy, and then a window that slides over it. At times the source changes between."""
     sizes, pad = nest.space(1, 2, 2, 3), nest.pick(1, 1, 2)

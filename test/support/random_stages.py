@@ -14,7 +14,7 @@ from random_contractions import (
     reduction,
     triangle,
 )
-from random_layouts import attention, copy, dequantised, padded, pairs, table
+from random_layouts import attention, components, copy, dequantised, padded, pairs, table
 from random_nests import Nest
 from random_tensors import Axis, Size
 
@@ -272,7 +272,8 @@ def indirection(nest, is_temporary):
 _STAGES = [
     *[contraction] * 6,
     *[convolution, reduction, elementwise] * 3,
-    *[attention, copy, guarded_convolution, normalisation, padded, padded, triangle] * 2,
+    *[attention, components, copy, guarded_convolution, normalisation, padded, padded, triangle]
+    * 2,
     *(dequantised, pairs, table),
     *(arg_reduction, elimination, indirection, iteration, scan, stencil),
 ]

@@ -80,7 +80,9 @@ def root_of(value: ir.Value) -> ir.Value:
 
 
 def _is_function_argument(value: ir.Value) -> bool:
-    return isinstance(value, ir.BlockArgument) and name_of(value.owner.owner) == "func.func"
+    if not isinstance(value, ir.BlockArgument):
+        return False
+    return name_of(value.owner.owner) == "func.func" and value.owner == body_of(value.owner.owner)
 
 
 def is_identified(root: ir.Value) -> bool:

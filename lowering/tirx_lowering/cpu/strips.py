@@ -93,9 +93,11 @@ def _emit_overlapping_strips(
     """No masks: a vector that would pass an end of the loop moves inside, over its neighbour."""
     begin, end, step = loop.operands
     first, ops = begin, body_of(loop).operations
-    if store := next(
+    store = next(
         (op for op in ops if name_of(op) == "tirx.store" and ALIGNS in op.attributes), None
-    ):
+    )
+    # Stepping back from a negative start could pass the least value of the type.
+    if store is not None and values.start >= 0:
         copier = Copier.of(loop)
         copier.values[body_of(loop).arguments[0]] = begin
         address = emit.pointer_to_word(copier.access(store, stored=begin).emit_address())

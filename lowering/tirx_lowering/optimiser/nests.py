@@ -254,7 +254,10 @@ def is_cell(tensor: ir.Value) -> bool:
 
 
 def is_only_indexed(tensor: ir.Value) -> bool:
-    return all(name_of(user) in ("tirx.load", "tirx.store") for user in users(tensor))
+    """Whether an allocation has only loads and stores, and no branch leads from one to another."""
+    return len(tensor.owner.operation.block.region.blocks) == 1 and all(
+        name_of(user) in ("tirx.load", "tirx.store") for user in users(tensor)
+    )
 
 
 def under_test(op: ir.OpView, condition: ir.Value) -> None:

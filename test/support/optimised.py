@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +48,25 @@ class Nest:
             for name, described in names["main"].__annotations__.items()
             if isinstance(described, tuple)
         }
+
+
+@dataclass(frozen=True)
+class Case:
+    """`reference` takes the tensors, and gives what the last one becomes."""
+
+    remark: str
+    parameters: str
+    body: str
+    reference: Callable
+    sizes: dict
+    dtypes: tuple = ("float32",)
+    symbolic: str = "mnp"
+    """The sizes that need not be constants for the remark to be made."""
+    noalias: bool = True
+
+    @property
+    def nest(self):
+        return Nest(self.parameters, self.body, self.noalias)
 
 
 def _random_tensor(rng, shape, dtype, at_end):

@@ -317,3 +317,15 @@ def test_names_that_are_no_identifiers_still_give_a_script(tmp_path):
     (tmp_path / "odd.py").write_text(to_tvm_script(tirx_mlir.parse(text)))
     tirx_mlir.compile(tmp_path / "odd.py")["a b"](a := np.int32([5]), 3)
     assert a[0] == 0
+
+
+def test_thread_bound_loops_become_launches():
+    @T.function
+    def main(A: T.Tensor((2, 40), "int32")):
+        for block in T.thread_binding(2, thread="blockIdx.x"):
+            for thread in T.thread_binding(8, 40, thread="threadIdx.x"):
+                A[block, thread] = thread
+
+    assert "__launch_bounds__(32)" in cuda_source(program := exported(main))
+    run(program, a := np.zeros((2, 40), np.int32))
+    assert a.tolist() == [[0] * 8 + list(range(8, 40))] * 2

@@ -74,3 +74,11 @@ func.func @assembly() {
   llvm.inline_asm has_side_effects "nop", "" : () -> ()
   return
 }
+
+// -----
+
+func.func @implicit_barriers() attributes {tirx.s_tir} {
+  // expected-error @below {{a shared tensor whose barriers are left to the compiler has no TIRx counterpart}}
+  %tile = "tirx.alloc"() {scope = "shared"} : () -> memref<32xf32>
+  return
+}

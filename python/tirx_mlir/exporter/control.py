@@ -156,12 +156,11 @@ def _for(writer: Writer, op: ir.OpView) -> None:
     _assign(writer, cells, op.operands[3:])
     begin, end, step = (writer.value_as(bound, dtype) for bound in op.operands[:3])
     hints = entries(as_dict(op.attributes.get("annotations")))
-    is_bound = "thread_binding" in hints
-    loop_kind = op.attributes["kind"].value if is_bound else _kind_for_tvm(op)
+    loop_kind = _kind_for_tvm(op)
     counter = value = terms.variable(name, dtype)
     # TVM's compiler refuses or ignores the begin and the step of other kinds of loop.
     is_irregular = loop_kind != "serial" and (begin.known, step.known) != (0, 1)
-    if is_irregular and not is_bound and _can_be_counted(op):
+    if is_irregular and _can_be_counted(op):
         counter, end, value = _counted_from_zero(writer, op, counter, begin, end, step)
         begin, step = constant(end.dtype, 0), constant(end.dtype, 1)
     with writer.nested() as body:

@@ -8,9 +8,13 @@ from tvm_tirx import tirx
 
 from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import as_dict, attribute_value, body_of, name_of, terminator
+from tirx_dialect.traversal import as_dict, attribute_value, body_of, find, name_of, terminator
+from tirx_lowering.gpu.collectives import SYNCHRONIZED
+from tirx_lowering.gpu.kernels import _bind_loop
+from tirx_lowering.gpu.positions import S_TIR, is_shared
 from tirx_lowering.llvm.entries import OPTIONAL_RESULT
 from tirx_lowering.pass_manager import run_pipeline
+from tirx_lowering.rewriting import apply_rules
 from tirx_lowering.stir.pipeline import lower_blocks
 from tirx_lowering.transforms.callees import call_directly
 from tirx_mlir.exporter import accesses as accesses
@@ -38,6 +42,10 @@ def _check_form(op: ir.OpView) -> None:
             raise no_counterpart(f"'{name_of(terminator(body_of(op)))}'")
     if len(op.attributes["function_type"].value.results) > 1 + (OPTIONAL_RESULT in op.attributes):
         raise no_counterpart("a function with several results")
+    for alloc in find(op, "tirx.alloc") if S_TIR in op.attributes else ():
+        if is_shared(alloc) and SYNCHRONIZED not in alloc.attributes:
+            with alloc.location:
+                raise no_counterpart("a shared tensor whose barriers are left to the compiler")
 
 
 def _identifier(name: str, taken: set[str]) -> str:
@@ -91,6 +99,8 @@ def export_program(module: ir.OpView) -> Node:
     """A verified module, which this may change, as a TVM module. Its context must be current."""
     run_pipeline(module, ",".join(lower_blocks()), verify_each=False)
     call_directly(module)
+    # TVM would take a thread-bound loop for a parallel one.
+    apply_rules(module, {"tirx.for": _bind_loop})
     callees: dict[str, Callee | str] = {}
     names = set(symbols.function_table(module))
     defined: list[tuple[ir.OpView, Parameters, Callee]] = []

@@ -4,7 +4,7 @@ from tirx_dialect import types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import BOOL, INT32, DType
 from tirx_dialect.ops.warps import WARP_SIZE
-from tirx_dialect.traversal import ancestors, as_dict, attribute_value, body_of, name_of
+from tirx_dialect.traversal import ancestors, body_of, name_of
 from tirx_lowering.gpu.intrinsics import ATOMIC_OPERATIONS, SHARED_SPACE
 from tirx_lowering.gpu.positions import AXES, OF_NEST, axis_of
 from tirx_mlir.builder.threads import UINT32
@@ -29,11 +29,8 @@ _PORTABLE_SHUFFLES = {mode: name for name, mode in SHUFFLES.items() if ".cuda." 
 
 
 def _launch_around(op: ir.OpView, tag: str) -> ir.OpView | None:
-    def tag_of(outer: ir.OpView) -> object:
-        bound = attribute_value(as_dict(outer.attributes.get("annotations")), "thread_binding")
-        return attribute_value(outer.attributes, "tag", bound)
-
-    return next((outer for outer in ancestors(op) if tag_of(outer) == tag), None)
+    launches = (outer for outer in ancestors(op) if name_of(outer) == "tirx.launch_thread")
+    return next((launch for launch in launches if launch.attributes["tag"].value == tag), None)
 
 
 @exports(*_POSITIONS, cheap=True)
@@ -41,11 +38,10 @@ def _position(writer: Writer, op: ir.OpView) -> Term:
     """What a launch around it says, which every back end knows; or else CUDA's own operator."""
     name, axis = name_of(op), AXES[axis_of(op)]
     launch = _launch_around(op, f"{_LEVELS[name]}.{axis}")
-    if launch is not None and name.endswith("_id") and name_of(launch) == "tirx.launch_thread":
+    if launch is not None and name.endswith("_id"):
         return writer.term(body_of(launch).arguments[0])
     if launch is not None and OF_NEST in op.attributes:
-        *begin, end = (writer.value(bound, True, reused=True) for bound in launch.operands[:2])
-        return terms.binary("sub", end, *begin) if begin else end
+        return writer.value(launch.operands[0], True, reused=True)
     return terms.call(_POSITIONS[name], INT32, axis)
 
 

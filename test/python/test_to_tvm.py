@@ -322,10 +322,11 @@ def test_names_that_are_no_identifiers_still_give_a_script(tmp_path):
 def test_thread_bound_loops_become_launches():
     @T.function
     def main(A: T.Tensor((2, 40), "int32")):
-        for block in T.thread_binding(2, thread="blockIdx.x"):
-            for thread in T.thread_binding(8, 40, thread="threadIdx.x"):
+        for block in T.parallel(2, annotations={"thread_binding": "blockIdx.x"}):
+            for thread in T.parallel(8, 40, annotations={"thread_binding": "threadIdx.x"}):
                 A[block, thread] = thread
 
-    assert "__launch_bounds__(32)" in cuda_source(program := exported(main))
+    program = exported(main)
+    assert "__launch_bounds__(32)" in cuda_source(program)
     run(program, a := np.zeros((2, 40), np.int32))
     assert a.tolist() == [[0] * 8 + list(range(8, 40))] * 2

@@ -18,6 +18,7 @@ EXIT = "exit;"
 ATOMIC_OPERATIONS = {
     "exch": 0,
     "add": 1,
+    "sub": 2,
     "and": 3,
     "or": 5,
     "xor": 6,

@@ -31,7 +31,7 @@ _HINT_FIELDS = ("dynamic_smem_bytes", "preferred_shared_memory_carveout", "prior
 _DEVICE_REGIONS = ("tirx.launch_thread", "tirx.device_entry", "tirx.device_scope")
 
 
-def _bind_loop(loop: ir.OpView) -> list[ir.Value] | None:
+def bind_loop(loop: ir.OpView) -> list[ir.Value] | None:
     if (tag := as_dict(loop.attributes.get("annotations")).get("thread_binding")) is None:
         return None
     if not isinstance(tag, ir.StringAttr) or constant_bounds(loop)[2] != 1:
@@ -168,7 +168,7 @@ def form_kernels(module: ir.OpView) -> None:
     `gpu.block_id`. Extents must depend only on the host's values. An empty launch is skipped, and
     one past the limits of a GPU is refused: at once if it is constant, or else with a ValueError.
     """
-    apply_rules(module, {"tirx.for": _bind_loop})
+    apply_rules(module, {"tirx.for": bind_loop})
     starts = [op for op in find(module, *_DEVICE_REGIONS) if _starts_kernel(op)]
     nested = {*starts, *find(module, "gpu.launch")}
     for root in [op for op in starts if nested.isdisjoint(ancestors(op))]:

@@ -10,7 +10,7 @@ from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import as_dict, attribute_value, body_of, find, name_of, terminator
 from tirx_lowering.gpu.collectives import SYNCHRONIZED
-from tirx_lowering.gpu.kernels import _bind_loop
+from tirx_lowering.gpu.kernels import bind_loop
 from tirx_lowering.gpu.positions import S_TIR, is_shared
 from tirx_lowering.llvm.entries import OPTIONAL_RESULT
 from tirx_lowering.pass_manager import run_pipeline
@@ -100,7 +100,7 @@ def export_program(module: ir.OpView) -> Node:
     run_pipeline(module, ",".join(lower_blocks()), verify_each=False)
     call_directly(module)
     # TVM would take a thread-bound loop for a parallel one.
-    apply_rules(module, {"tirx.for": _bind_loop})
+    apply_rules(module, {"tirx.for": bind_loop})
     callees: dict[str, Callee | str] = {}
     names = set(symbols.function_table(module))
     defined: list[tuple[ir.OpView, Parameters, Callee]] = []

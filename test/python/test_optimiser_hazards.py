@@ -2,8 +2,10 @@
 
 import functools
 
+import numpy as np
 import pytest
 
+import tirx_mlir
 from optimised import Builds, Nest
 from processes import in_fork
 
@@ -219,6 +221,14 @@ hazard(
     """,
     13,
 )
+hazard(
+    "an unaligned store in a loop from the least int32",
+    "A: tensor(1001)",
+    """
+    for i in range(-(2**31) + 1, -(2**31) + 1001):
+        A[i + (2**31 - 1) + 1] = T.float32(i % 7)
+    """,
+)
 RANGED = "A: tensor(37, 64), B: tensor(64, 37), C: tensor(37, 37), begin: T.int32, end: T.int32"
 EVERY_KIND = """
     for i in range(begin, end):
@@ -337,3 +347,34 @@ def test_the_result_is_that_of_the_loops_as_written(name):
     nest, dtype, scalars = HAZARDS[name]
     make_tensors = functools.partial(nest.tensors, dtype)
     in_fork(lambda: Builds(nest.program(dtype)).run(make_tensors, *scalars), threads=3)
+
+
+TWO_BLOCKS = """
+func.func @main(%A: memref<65xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %P = "tirx.alloc"() : () -> memref<65xf32>
+  cf.br ^next(%A : memref<65xf32>)
+^next(%same: memref<65xf32>):
+  "tirx.for"(%c0, %c64, %c1) ({
+  ^body(%i: index):
+    %a = "tirx.load"(%A, %i) : (memref<65xf32>, index) -> f32
+    "tirx.store"(%P, %a, %i) : (memref<65xf32>, f32, index) -> ()
+    %p = "tirx.load"(%P, %i) : (memref<65xf32>, index) -> f32
+    %after = arith.addi %i, %c1 : index
+    "tirx.store"(%same, %p, %after) : (memref<65xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial"} : (index, index, index) -> ()
+  return
+}
+"""
+
+
+def test_tensors_may_come_from_another_block_under_any_name():
+    def spread_the_first():
+        a = np.arange(7, 72, dtype="float32")
+        tirx_mlir.compile(tirx_mlir.parse(TWO_BLOCKS))["main"](a)
+        np.testing.assert_array_equal(a, 7)
+
+    in_fork(spread_the_first, threads=1)

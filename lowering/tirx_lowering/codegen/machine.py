@@ -60,6 +60,7 @@ def tidy(module: llvm.ModuleRef, machine: Machine, has_hot_loops: bool = False) 
         target_machine(machine, 1), llvm.create_pipeline_tuning_options(speed_level=1)
     )
     passes = llvm.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
     passes.add_sroa_pass()
     if has_hot_loops:
         passes.add_dead_arg_elimination_pass()

@@ -7,6 +7,7 @@ from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import LLVMFunctionType, ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import attribute_value, attributes_of, body_of, find, name_of
+from tirx_lowering.codegen import FINISHED_LOOPS
 from tirx_lowering.core.calls import EFFECT
 from tirx_lowering.core.pointers import address_of_symbol
 from tirx_lowering.core.spawn import GLUE
@@ -15,7 +16,7 @@ from tirx_lowering.rewriting import apply_rules
 
 INTRINSIC_PREFIX = "tirx.intrinsic."
 _NOALIAS_POSITIONS = "tirx.noalias_positions"
-_KEEP_APART = "tirx.keep_apart"
+_KEEP_APART, _JOIN = "tirx.keep_apart", "tirx.join"
 _MEMORY_KINDS = ("other", "argMem", "inaccessibleMem", "errnoMem", "targetMem0", "targetMem1")
 
 
@@ -143,6 +144,7 @@ def prepare_linkage(module: ir.OpView) -> None:
     _lower_extern_calls(module)
     stand_in_for_intrinsics(module)
     table = symbols.function_table(module)
+    is_finished = attribute_value(module.attributes, "llvm.ident") == FINISHED_LOOPS
     for function in table.values():
         if not symbols.is_entry(function):
             function.attributes["llvm.linkage"] = emit.fixed_attribute("#llvm.linkage<internal>")
@@ -153,9 +155,11 @@ def prepare_linkage(module: ir.OpView) -> None:
             if name in function.attributes:
                 del function.attributes[name]
         if GLUE in function.attributes:
-            # Inlining a kernel into its glue would only have LLVM optimise it twice.
-            for call in find(function, "func.call"):
-                table[symbols.callee_name(call)].attributes[_KEEP_APART] = emit.attribute(True)
+            # Inlining a kernel into its glue would only have LLVM optimise it twice. But if LLVM
+            # has no loops to optimise, each function more is what costs.
+            for callee in (table[symbols.callee_name(op)] for op in find(function, "func.call")):
+                joins = is_finished and "no_inline" not in callee.attributes
+                callee.attributes[_JOIN if joins else _KEEP_APART] = emit.attribute(True)
 
 
 @register_pass("tirx-finish-linkage")
@@ -173,5 +177,7 @@ def finish_linkage(module: ir.OpView) -> None:
         attributes["no_unwind"] = emit.attribute(True)
         if _KEEP_APART in attributes:
             attributes["no_inline"] = emit.attribute(True)
+        elif _JOIN in attributes:
+            attributes["always_inline"] = emit.attribute(True)
         for name in [name for name in attributes if name.startswith("tirx.")]:
             del attributes[name]

@@ -81,8 +81,8 @@ def to_gpu(*, fma: bool = True, real_warps: bool = False, keep_indices: bool = F
     `keep-indices` leaves each access with an index for every dimension, as the sanitizer needs.
     """
     return [
-        "tirx-check-limits",
         *automatic_passes(),
+        "tirx-check-limits",
         "tirx-apply-patterns",
         *lower_blocks(),
         "tirx-check-lowerable",

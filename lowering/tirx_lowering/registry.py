@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 IMPORTED_AT = time.time()
 """When this process read the passes' source. It does not run what was edited later."""
 
+_MAX_DIGITS = 20
 OPT_LEVELS = (0, 1, 2, 3)
 ON_REQUEST = 4
 """The level of a pass that a pipeline runs only if the context requires it."""
@@ -78,7 +79,7 @@ class Registered:
                 return text.lower() in ("", "true", "1")
         elif not isinstance(default, int):
             return text
-        elif text.isdecimal():
+        elif text.isdecimal() and len(text) <= _MAX_DIGITS:
             return int(text)
         wanted = "true or false" if isinstance(default, bool) else "a whole number"
         raise PipelineError(f"the option '{name}' of '{self.name}' takes {wanted}, not '{text}'")

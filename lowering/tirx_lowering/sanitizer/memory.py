@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.memory import ALLOCATIONS
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import enclosing, find, is_used, name_of
+from tirx_dialect.traversal import find, is_used, name_of
 from tirx_lowering.addressing import Number, add
 from tirx_lowering.runtime.sanitizer.session import Touch
 from tirx_lowering.sanitizer.accesses import MemoryAccess, Run, accesses_in, name_for
+from tirx_lowering.sanitizer.flags import WrittenFlags
 from tirx_lowering.sanitizer.origins import (
     address_of,
     byte_offset,
@@ -37,45 +37,6 @@ def _subject(access: MemoryAccess, run: Run, offset: Number, moves: bool) -> Phr
         return Phrase("byte ") + Phrase.number(offset) + " of " + name
     step = indexed.scalar_bytes * indexed.element_lanes if moves else None
     return name + Phrase.listing(run.indices or indexed.indices, step)
-
-
-class _WrittenFlags:
-    """A byte for each granule of a thread's own tensor, which says whether it has been written."""
-
-    def __init__(self, root: ir.Value, granule: int) -> None:
-        self._granule, byte = granule, types.integer(8)
-        # A kernel's tensors have sizes that the host knows.
-        with ir.InsertionPoint(enclosing(root.owner, "gpu.launch")), root.owner.location:
-            count = self._count(byte_range(root)[1])
-        with ir.InsertionPoint.after(root.owner), root.owner.location:
-            known = [count if isinstance(count, int) else None]
-            dynamic = [] if isinstance(count, int) else [count]
-            self._flags = emit.value(
-                "tirx.alloc", dynamic, types.memref(byte, known), {"scope": "local"}
-            )
-            with _each(count) as position:
-                Access(self._flags, [position], emit.constant(byte, 0)).emit()
-
-    def _count(self, size: Number) -> Number:
-        if isinstance(size, int):
-            return size // self._granule
-        return size if self._granule == 1 else emit.arith("divsi", size, self._granule)
-
-    def note(self, access: MemoryAccess, run: Run, offset: Number) -> ir.Value | None:
-        """Set the flags of a write. For a read, give whether any is clear."""
-        first, is_clear = self._count(offset), None
-        for step in range(run.size // self._granule):
-            at = [emit.to_index(add(first, step))]
-            if access.reads:
-                test = emit.compare("eq", Access(self._flags, at).emit()[0], 0)
-                is_clear = test if is_clear is None else emit.arith("ori", is_clear, test)
-            if access.writes:
-                Access(self._flags, at, emit.constant(types.integer(8), 1)).emit()
-        return is_clear
-
-
-def _each(count: Number) -> contextlib.AbstractContextManager[ir.Value]:
-    return emit.loop([emit.index(0), emit.to_index(count), emit.index(1)], {"kind": "serial"})
 
 
 @contextlib.contextmanager
@@ -108,9 +69,8 @@ class _Instrumenter:
             touch |= Touch.IS_ATOMIC | (Touch.ACQUIRES if is_heeded else 0)
         if role is Role.UNKNOWN:
             return Kind.ACCESS, touch | Touch.BY_ORIGIN
-        if role not in (Role.ALLOCATED, Role.OUTSIDE) or not (
-            is_fresh or self._races.are_possible(access)
-        ):
+        may_race = role in (Role.ALLOCATED, Role.OUTSIDE) and self._races.are_possible(access)
+        if not (is_fresh or may_race):
             return None
         if access.writes and self._races.is_repeated(access):
             return Kind.ACCESS, touch | Touch.REPEATS
@@ -118,7 +78,7 @@ class _Instrumenter:
             return Kind.ACCESS, touch
         if access.writes:
             return Kind.WRITE, touch
-        return Kind.READ if self._races.are_possible(access) else Kind.PEEK, touch
+        return Kind.READ if may_race else Kind.PEEK, touch
 
     @staticmethod
     def _is_teams_own(op: ir.OpView) -> bool:
@@ -140,7 +100,7 @@ class _Instrumenter:
                 del alloc.attributes[WATCHED]
         shadowed = [a.scalar_bytes for a, plan in zip(self._accesses, plans, strict=True) if plan]
         self._module.attributes[GRANULE] = emit.attribute(min(shadowed, default=8))
-        flags = {root: _WrittenFlags(root, min(sizes)) for root, sizes in private.items()}
+        flags = {root: WrittenFlags(root, min(sizes)) for root, sizes in private.items()}
         for access, plan in zip(self._accesses, plans, strict=True):
             root = root_of(access.memory)
             is_view = root != access.memory and types.is_strided(root.type)
@@ -153,20 +113,16 @@ class _Instrumenter:
         access: MemoryAccess,
         run: Run,
         plan: tuple[Kind, Touch] | None,
-        flags: _WrittenFlags | None,
+        flags: WrittenFlags | None,
     ) -> None:
         root = root_of(access.memory)
         offset = add(distance_from_root(access.memory), run.skipped_bytes)
         if access.memory.type != types.pointer():
             offset = add(offset, byte_offset(access.memory, run.indices))
         if root != access.memory and types.is_strided(root.type):
-            self._check_inside(
-                root,
-                offset,
-                run.size,
-                Phrase(f"out of bounds: {access.action} ")
-                + _subject(access, run, offset, moves=False),
-            )
+            subject = Phrase(f"out of bounds: {access.action} ")
+            subject += _subject(access, run, offset, moves=False)
+            self._check_inside(root, offset, run.size, subject)
         if flags and (is_unwritten := flags.note(access, run, offset)) is not None:
             subject = Phrase(f"uninitialised memory: {access.action} ")
             subject += _subject(access, run, offset, moves=False) + ", which nothing wrote"

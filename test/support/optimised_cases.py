@@ -241,6 +241,29 @@ CASES = {
         lambda A, B: A + B,
         {"m": 37, "n": 53},
     ),
+    "a function that the rows share": Case(
+        "loop 'i' becomes the innermost",
+        "A: tensor(n), B: tensor(m, n)",
+        """
+        for i, j in T.grid(m, n):
+            B[i, j] *= T.cos(A[j])
+        """,
+        lambda A, B: B * np.cos(A),
+        {"m": 7, "n": 53},
+        symbolic="n",
+    ),
+    "rows behind pointers": Case(
+        ROWS,
+        "A: tensor(m, 53), B: tensor(m)",
+        """
+        for i in range(m):
+            row = T.decl_tensor(A.ptr_to([i, 0]), ty_args=[tensor(53)])
+            for k in range(53):
+                B[i] += row[k]
+        """,
+        lambda A, B: B + A.sum(1),
+        {"m": 37},
+    ),
     "a transposed copy": Case(
         "is transposed in registers",
         "A: tensor(m, n), B: tensor(n, m)",

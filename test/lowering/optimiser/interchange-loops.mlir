@@ -51,6 +51,47 @@ func.func @a_sum_goes_inside_the_loops_of_its_results(%A: memref<64x64xf32>, %B:
   return
 }
 
+func.func @a_short_loop_that_shares_a_function_goes_inside(%A: memref<8x64xf32>, %B: memref<64xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  // expected-remark @below {{loop 'i' becomes the innermost}}
+  "tirx.for"(%c0, %c8, %c1) ({
+  ^body(%i: index):
+    "tirx.for"(%c0, %c64, %c1) ({
+    ^body(%j: index):
+      %a = "tirx.load"(%A, %i, %j) : (memref<8x64xf32>, index, index) -> f32
+      %b = "tirx.load"(%B, %j) : (memref<64xf32>, index) -> f32
+      %power = math.exp %b : f32
+      %product = arith.mulf %a, %power : f32
+      "tirx.store"(%A, %product, %i, %j) : (memref<8x64xf32>, f32, index, index) -> ()
+      "tirx.yield"() : () -> ()
+    }) {kind = "serial", name = "j"} : (index, index, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial", name = "i"} : (index, index, index) -> ()
+  return
+}
+
+func.func @one_that_shares_none_stays_outside(%A: memref<8x64xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  "tirx.for"(%c0, %c8, %c1) ({
+  ^body(%i: index):
+    "tirx.for"(%c0, %c64, %c1) ({
+    ^body(%j: index):
+      %a = "tirx.load"(%A, %i, %j) : (memref<8x64xf32>, index, index) -> f32
+      %power = math.exp %a : f32
+      "tirx.store"(%A, %power, %i, %j) : (memref<8x64xf32>, f32, index, index) -> ()
+      "tirx.yield"() : () -> ()
+    }) {kind = "serial", name = "j"} : (index, index, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial", name = "i"} : (index, index, index) -> ()
+  return
+}
+
 func.func @a_long_sum_that_streams_stays_outside(%A: memref<512x64xf32>, %S: memref<64xf32>) attributes {tirx.noalias} {
   %c0 = arith.constant 0 : index
   %c512 = arith.constant 512 : index

@@ -138,6 +138,37 @@ def test_a_recurrence_keeps_its_earlier_steps(axis):
     np.testing.assert_array_equal(y, x.cumsum())
 
 
+def test_a_temporary_that_one_iteration_fills_outlives_it():
+    @T.prim_func(s_tir=True)
+    def main(x: T.Buffer((4,), "int32"), y: T.Buffer((3, 4), "int32")):
+        table = T.sblock_alloc_buffer((4,), "int32")
+        for i, j in T.grid(3, 4):
+            with T.sblock("fill"):
+                vj = T.axis.spatial(4, j)
+                T.where(i == 0)
+                table[vj] = x[vj] + 1
+            with T.sblock("use"):
+                vi, vj = T.axis.remap("SS", [i, j])
+                y[vi, vj] = table[vj] * vi
+
+    tirx_mlir.compile(main)["main"](x := numbers(4), y := numbers(3, 4))
+    np.testing.assert_array_equal(y, np.outer(range(3), x + 1))
+
+
+def test_a_threads_own_tensor_outlives_a_loop_around_the_threads():
+    @T.prim_func(s_tir=True)
+    def main(x: T.Buffer((3, 4), "int32")):
+        total = T.sblock_alloc_buffer((4,), "int32", scope="local")
+        for _block in T.thread_binding(1, "blockIdx.x"):
+            for k in range(3):
+                for t in T.thread_binding(4, "threadIdx.x"):
+                    total[t] = T.if_then_else(k > 0, total[t], 0) + x[k, t]
+                    x[k, t] = total[t]
+
+    tirx_mlir.compile(main, sanitize=True)["main"](x := numbers(3, 4))
+    np.testing.assert_array_equal(x, numbers(3, 4).cumsum(0))
+
+
 def test_a_loop_that_starts_in_a_tile_is_compacted_too():
     @T.prim_func(s_tir=True)
     def main(x: T.Buffer((16,), "int32"), y: T.Buffer((16,), "int32")):

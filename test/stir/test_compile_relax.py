@@ -159,6 +159,14 @@ def test_a_refusal_in_a_worker_names_its_line_and_its_kernel():
         tirx_mlir.compile_relax(model, workers=2)
 
 
+def test_the_sanitizer_watches_a_models_kernels():
+    model = model_of(lambda x, i: op.take(x, i, 0), ((3,), "float32"), ((1,), "int64"))
+    executable = tirx_mlir.compile_relax(model, sanitize=True)
+    assert run_model(executable, np.float32([4, 5, 6]), np.int64([2]))[0] == [6]
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        run_model(executable, np.float32([4, 5, 6]), np.int64([3]))
+
+
 def test_the_callers_pipeline_takes_the_place_of_ours():
     executable = tirx_mlir.compile_relax(classifier(), pipeline=relax.get_pipeline("default"))
     assert "relu" in executable.kernels

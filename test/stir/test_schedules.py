@@ -4,7 +4,6 @@ import platform
 
 import pytest
 from tvm import s_tir, te, topi
-from tvm.s_tir.tensor_intrin import x86
 
 import tirx_mlir
 from beside_tvm import assert_agrees_with_tvm, numbers
@@ -115,9 +114,11 @@ def tensorized_dense(intrinsic):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the intrinsics are x86's")
 @pytest.mark.parametrize(
     ("intrinsic", "instruction"),
-    [(x86.VNNI_DOT_16x4_INTRIN, "vpdpbusd"), (x86.AVX512_DOT_16x4_INTRIN, "vpmaddubsw")],
+    [("VNNI_DOT_16x4_INTRIN", "vpdpbusd"), ("AVX512_DOT_16x4_INTRIN", "vpmaddubsw")],
 )
 def test_tvms_x86_intrinsics_become_their_instructions(intrinsic, instruction):
-    program = tensorized_dense(intrinsic)
+    from tvm.s_tir.tensor_intrin import x86  # This takes many seconds.
+
+    program = tensorized_dense(getattr(x86, intrinsic))
     assembly = Artifacts.of(tirx_mlir.from_tvm(program), "cpu:cascadelake").assembly().decode()
     assert instruction in assembly

@@ -9,7 +9,7 @@ from tirx_dialect.stir import REGION_USES, parts_of
 from tirx_dialect.traversal import ancestors, attribute_value, body_of, find, name_of, users
 from tirx_lowering.registry import register_pass
 from tirx_lowering.stir.forms import Forms, leaves, loop_of, thread_tag
-from tirx_lowering.stir.uses import Box, real_users, users_through_views
+from tirx_lowering.stir.uses import Box, pinned_at, real_users, users_through_views
 
 _SCOPES = ("tirx.for", "tirx.launch_thread", "stir.block")
 
@@ -45,15 +45,17 @@ class _Placer:
         if not common or any(map(_passes_memory_on, (path[-1] for path in self._paths))):
             return
         carrying = self._carrying_loops()
-        depth, is_proved = 0, True
+        depth, is_proved, is_in_kernel = 0, True, False
         for level, scope in enumerate(common):
             tag = thread_tag(scope)
             if scope in carrying or (tag and self._is_global):
                 break
             if name_of(scope) == "tirx.for" and not tag:
                 is_proved = is_proved and self._starts_afresh(scope, level)
-            # Memory of a thread or of a block of threads exists only inside them.
-            if tag or (is_proved and name_of(scope) == "tirx.for"):
+            if tag and not is_in_kernel:
+                # Memory of a thread or of a block of threads does not outlive their kernel.
+                is_proved = is_in_kernel = True
+            if is_proved and (tag or name_of(scope) == "tirx.for"):
                 depth = level + 1
         if depth:
             self._move_into(common[depth - 1])
@@ -88,7 +90,13 @@ class _Placer:
         if is_loop_of_kind(loop, "parallel") or (values is not None and length(values) < 2):
             return True
         is_in_blocks = all(any(map(self._axes.get, path[level:-1])) for path in self._paths)
-        return is_in_blocks and not self._reads_behind(body_of(loop).arguments[0])
+        variable = body_of(loop).arguments[0]
+        return is_in_blocks and not (self._is_set_once(variable) or self._reads_behind(variable))
+
+    def _is_set_once(self, variable: ir.Value) -> bool:
+        """Whether a store waits for one iteration of a loop, such as the first."""
+        stores = (path[-1] for path in self._paths if name_of(path[-1]) in STORES)
+        return any(variable in pinned_at(store, self._forms) for store in stores)
 
     def _reads_behind(self, variable: ir.Value) -> bool:
         """Whether a load plainly trails every store, though its block claims to be independent."""
@@ -133,7 +141,8 @@ def place_block_allocations(module: ir.OpView) -> None:
     """Move each `stir.alloc` into the innermost loop that holds all its uses and carries no value.
 
     A loop carries a value if it drives a `reduce` axis of a block that writes the tensor, or any
-    other axis that is not `spatial`, or if a use is outside every block that has axes. A `global`
+    other axis that is not `spatial`, or if a use is outside every block that has axes. So it does
+    if a load trails the stores, or a store waits for one iteration. A `global`
     tensor stays outside kernels. Its mentions in the footprints of outer blocks are dropped.
     """
     forms = Forms()

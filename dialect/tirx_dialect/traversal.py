@@ -30,9 +30,32 @@ def find(root: ir.OpView, *names: str) -> list[ir.OpView]:
     return found
 
 
+def operations_below(root: ir.OpView) -> list[ir.Operation]:
+    """`descendants` without their classes, in half the time."""
+    found: list[ir.Operation] = []
+    advance = ir.WalkResult.ADVANCE
+
+    def note(op: ir.Operation) -> ir.WalkResult:
+        found.append(op)
+        return advance
+
+    root.operation.walk(note)
+    return found[:-1]
+
+
 def descendants(root: ir.OpView) -> list[ir.OpView]:
     """Every op below `root`, inner ones first."""
-    return list(ir.get_ops_of_type(root.operation))[:-1]
+    return [op.opview for op in operations_below(root)]
+
+
+def count_ops(root: ir.OpView) -> int:
+    return len(operations_below(root))
+
+
+def types_below(root: ir.OpView) -> set[ir.Type]:
+    """The types of all results below `root`, and of the functions there."""
+    functions = {op.attributes["function_type"].value for op in find(root, "func.func")}
+    return functions | {type_ for op in operations_below(root) for type_ in op.results.types}
 
 
 def _parent(operation: ir.Operation) -> ir.Operation | None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from tirx_dialect import emit
@@ -12,23 +12,22 @@ from tirx_dialect.traversal import (
     attributes_of,
     body_of,
     bottom_up,
-    descendants,
     is_defined_in,
     name_of,
+    operations_below,
 )
 
 Relocation = Callable[[list[ir.Value]], tuple[ir.Value, list[ir.Value]]]
 """From the indices into a tensor, another tensor and the indices into that."""
 
 
-def values_in(nest: ir.OpView) -> set[ir.Value]:
-    """Every value that the regions of an op define."""
+def values_in(nest: ir.OpView, ops: Sequence[ir.Operation] = ()) -> set[ir.Value]:
+    """Every value that the regions of an op define. `ops` are those below it, if known."""
     found: set[ir.Value] = set()
-    for op in [*descendants(nest), nest]:
+    for op in [*(ops or operations_below(nest)), nest]:
         found.update(op.results)
-        for region in op.regions:
-            for block in region.blocks:
-                found.update(block.arguments)
+        if len(op.regions):
+            found.update(a for region in op.regions for b in region.blocks for a in b.arguments)
     return found - set(nest.results)
 
 
@@ -36,8 +35,8 @@ def free_values(op: ir.OpView) -> list[ir.Value]:
     """The values from outside an op that it, or any op inside it, uses."""
     if not len(op.regions):
         return list(op.operands)
-    own = values_in(op)
-    used = (operand for user in [op, *descendants(op)] for operand in user.operands)
+    own = values_in(op, ops := operations_below(op))
+    used = (operand for user in [op, *ops] for operand in user.operands)
     return [value for value in dict.fromkeys(used) if value not in own]
 
 

@@ -153,6 +153,15 @@ def _children(op: ir.OpView, anchor: str) -> list[ir.OpView]:
     return [child for child in inner if name_of(child) == anchor]
 
 
+@functools.lru_cache(maxsize=16)
+def _reused_manager(anchor: str, text: str, verifies: bool) -> PassManager:
+    """A manager gathers its patterns once, and again only if a dialect has been loaded since."""
+    manager = PassManager(anchor)
+    manager.enable_verifier(verifies)
+    manager.add(text)
+    return manager
+
+
 def _our_failure(step: Pass, error: Exception) -> str | None:
     """What to tell the user of an error that one of our passes did not mean to raise."""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
@@ -242,8 +251,11 @@ class Pipeline:
                 op.operation.verify()
 
     def _run_upstream(self, step: Pass, op: ir.OpView) -> None:
-        manager = self._manager(step, op)
         try:
+            if step.name == "canonicalize" and not self.context.instruments:
+                _reused_manager(name_of(op), str(step), self._verifies(step)).run(op.operation)
+                return
+            manager = self._manager(step, op)
             with transform_scripts.with_our_passes(step.element, op, self._apply) as text:
                 manager.add(text)
                 manager.run(op.operation)

@@ -26,6 +26,7 @@ from tirx_dialect.ops.regions import enclosing_team
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
+    count_ops,
     descendants,
     find,
     is_defined_in,
@@ -184,7 +185,7 @@ class _Planner:
             for loop in self._reductions
             if _steps(loop) * self._chains >= MIN_LONG_STEPS and not _functions_in(loop)
         ]
-        size = sum(len(descendants(loop)) for loop in self._reductions)
+        size = sum(count_ops(loop) for loop in self._reductions)
         copies = min(most, _MAX_COPIED_OPS // size) if size else 0
         return self._check(self._fitting(copies), as_lanes=False) if copies > 1 else None
 

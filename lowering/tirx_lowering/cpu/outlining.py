@@ -12,7 +12,8 @@ from tirx_dialect.analysis.memory import (
     is_memory,
 )
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import body_of, descendants, move_before, producer
+from tirx_dialect.traversal import body_of, move_before, operations_below, producer
+from tirx_lowering.copier import values_in
 
 _RECOMPUTED = ("arith.constant", "tirx.ramp", "tirx.string", "vector.broadcast", *VIEWS)
 
@@ -23,10 +24,8 @@ def gather_captures(holder: ir.OpView, also_copied: Sequence[str] = ()) -> list[
     Constants and views are first copied in, so that the body still sees what they are.
     """
     block = body_of(holder)
-    ops = descendants(holder)
-    inner = {result for op in ops for result in op.results}
-    for op in [holder, *ops]:
-        inner.update(a for region in op.regions for b in region.blocks for a in b.arguments)
+    ops = operations_below(holder)
+    inner = values_in(holder, ops)
     start = ir.InsertionPoint(block.operations[0])
     copies: dict[ir.Value, ir.Value] = {}
     captures: dict[ir.Value, None] = {}
@@ -52,7 +51,7 @@ def gather_captures(holder: ir.OpView, also_copied: Sequence[str] = ()) -> list[
 
 def rebind(holder: ir.OpView, replacements: dict[ir.Value, ir.Value]) -> None:
     """Replace values in the ops below `holder` only."""
-    for op in descendants(holder):
+    for op in operations_below(holder):
         for position, operand in enumerate(op.operands):
             if operand in replacements:
                 op.operands[position] = replacements[operand]

@@ -6,7 +6,7 @@ from tirx_dialect import emit, types
 from tirx_dialect.analysis.loops import constant_bounds, constant_range, is_signed, length
 from tirx_dialect.analysis.ranges import RangeAnalysis
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import body_of, descendants, name_of
+from tirx_dialect.traversal import body_of, count_ops, name_of
 from tirx_lowering.addressing import element_bytes
 from tirx_lowering.copier import Copier
 from tirx_lowering.core.loops import WHOLE_STEPS, no_unrolling
@@ -120,7 +120,7 @@ def emit_chosen_strips(loop: ir.OpView, emit_body: BodyEmitter, has_free_masks: 
         return
     low, high = RangeAnalysis().of_counter(loop)
     most = high - low + 1
-    spares_code = most <= 4 * lanes or len(descendants(loop)) > _MAX_OPS_FOR_A_SECOND_COPY
+    spares_code = most <= 4 * lanes or count_ops(loop) > _MAX_OPS_FOR_A_SECOND_COPY
     if is_uneven and (most < lanes or (has_free_masks and spares_code)):
         _emit_masked_strips(loop, lanes, emit_body, most)
     else:

@@ -3,7 +3,7 @@
 from tirx_dialect import emit
 from tirx_dialect.analysis.loops import constant_range, length
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import body_of, descendants, inline_body
+from tirx_dialect.traversal import body_of, count_ops, inline_body
 from tirx_lowering.core.loops import UNROLL_MARK
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
@@ -21,7 +21,7 @@ def unroll(module: ir.OpView, *, max_ops: int = 8192) -> None:
             return None
         del loop.attributes[UNROLL_MARK]
         values = constant_range(loop)
-        if values is None or length(values) * len(descendants(loop)) > max_ops:
+        if values is None or length(values) * count_ops(loop) > max_ops:
             return None
         for value in values:
             copy = loop.clone()

@@ -8,6 +8,7 @@ from tirx_dialect.ops.control import LOOPS, exit_target, is_loop_of_kind
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
+    count_ops,
     descendants,
     find,
     inline_body,
@@ -27,7 +28,7 @@ def _weight(op: ir.OpView) -> int:
     if not len(op.regions):
         return 1
     loops = len(find(op, *LOOPS)) + (name_of(op) in LOOPS)
-    return 1 + len(descendants(op)) + _LOOP_WEIGHT * loops
+    return 1 + count_ops(op) + _LOOP_WEIGHT * loops
 
 
 def _can_run_earlier(op: ir.OpView) -> bool:

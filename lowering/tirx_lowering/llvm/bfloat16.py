@@ -4,7 +4,7 @@ import functools
 
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import descendants, name_of
+from tirx_dialect.traversal import descendants, name_of, types_below
 from tirx_lowering.registry import register_pass
 
 _NEED_THE_REAL_TYPE = ("llvm.atomicrmw", "llvm.call", "llvm.call_intrinsic", "llvm.inline_asm")
@@ -36,7 +36,7 @@ def carry_bfloat16_as_integers(module: ir.OpView) -> None:
     No bf16 arithmetic may be left. LLVM 22 aborts on some plain moves of its own `bfloat`, and
     calls a rounding function that few systems have for others.
     """
-    if "bf16" not in module.get_asm(assume_verified=True, use_local_scope=True):
+    if all(_as_integer(type_) == type_ for type_ in types_below(module)):
         return
     ops = [
         op for function in symbols.functions(module) for op in (*descendants(function), function)

@@ -9,7 +9,7 @@ from tirx_dialect.analysis.loops import constant_range, length
 from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.analysis.ranges import contains, limits
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import ancestors, descendants, find, name_of, producer
+from tirx_dialect.traversal import ancestors, count_ops, find, name_of, producer
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
 from tirx_lowering.core.loops import SETTLED
@@ -131,7 +131,7 @@ Decided = list[tuple[ir.OpView, int | None]]
 def _interior(nests: Nests, loop: ir.OpView, min_count: int) -> tuple[range, Decided] | None:
     """A range that leaves out a loop's ends, and the guards and clamps that do nothing in it."""
     values = constant_range(loop)
-    if not values or length(values) < min_count or len(descendants(loop)) > _MAX_PEELED_OPS:
+    if not values or length(values) < min_count or count_ops(loop) > _MAX_PEELED_OPS:
         return None
     interior, decided = values, Decided()
     for form, op, position in _edge_cases(nests, loop):

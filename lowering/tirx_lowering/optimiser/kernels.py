@@ -14,6 +14,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
+    count_ops,
     descendants,
     is_defined_in,
     name_of,
@@ -227,7 +228,7 @@ def inspect_kernel(
     if (
         loop not in nests
         or any(map(dependences.varies, loop.operands))
-        or len(descendants(loop)) > _MAX_OPS
+        or count_ops(loop) > _MAX_OPS
     ):
         return None
     inspector = _Inspector(nests, dependences, loop, lanes, rows)

@@ -16,9 +16,11 @@ from tirx_dialect.traversal import (
     ancestors,
     body_of,
     constant_integer,
+    count_ops,
     descendants,
     find,
     name_of,
+    operations_below,
     terminator,
     users,
 )
@@ -50,7 +52,7 @@ _PLAIN = frozenset(
 _SHARED_OUT = ("gpu.launch", "tirx.parallel_launch")
 
 
-def _is_plain(op: ir.OpView, name: str) -> bool:
+def _is_plain(op: ir.Operation, name: str) -> bool:
     if name == "tirx.for":
         return bool(op.attributes["kind"].value != "vectorized")
     if name == "tirx.load":
@@ -86,14 +88,14 @@ class _Survey:
         self.steps = {loop: constant_integer(loop.operands[2]) for loop in counted}
 
     def _survey(self, outermost: ir.OpView) -> list[ir.OpView]:
-        ops, loops = descendants(outermost), [outermost]
+        ops, loops = operations_below(outermost), [outermost]
         for op in ops:
-            if (name := op.operation.name) == "tirx.for":
-                loops.append(op)
+            if (name := op.name) == "tirx.for":
+                loops.append(op.opview)
             if not _is_plain(op, name):
-                self.unusual.append((op, SCRATCH if SCRATCH in op.attributes else name))
+                self.unusual.append((op.opview, SCRATCH if SCRATCH in op.attributes else name))
         if len(ops) > MAX_NEST_OPS:
-            self.closed |= {op: op for op in loops if len(descendants(op)) > MAX_NEST_OPS}
+            self.closed |= {op: op for op in loops if count_ops(op) > MAX_NEST_OPS}
         return loops
 
 

@@ -11,6 +11,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import (
     ancestors,
+    count_ops,
     descendants,
     find,
     follows,
@@ -82,9 +83,7 @@ def _is_cheap(nest: ir.OpView) -> bool:
     names = _float_ops(nest)
     is_light = len(names) <= _MAX_FLOAT_OPS and set(names) <= set(_LIGHT)
     return (
-        is_light
-        and 0 < len(find(nest, "tirx.load")) <= _MAX_LOADS
-        and len(descendants(nest)) <= _MAX_OPS
+        is_light and 0 < len(find(nest, "tirx.load")) <= _MAX_LOADS and count_ops(nest) <= _MAX_OPS
     )
 
 

@@ -7,7 +7,7 @@ from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import descendants, find, name_of
+from tirx_dialect.traversal import count_ops, find, name_of
 from tirx_lowering.core.loops import LEFT_TO_LLVM
 from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count
 from tirx_lowering.optimiser.remarks import remark
@@ -22,7 +22,7 @@ _UNROLLING = 8
 def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
     """Whether a scalar loop is long and plain, and bound by a running value or by look-ups."""
     dependences = nests.of(loop)
-    if likely_count(loop) < _MIN_COUNT or len(descendants(loop)) > _MAX_OPS:
+    if likely_count(loop) < _MIN_COUNT or count_ops(loop) > _MAX_OPS:
         return False
     if find(loop, "scf.if", *DIVERGENT) or len({t.root for t in dependences.shared}) > 2:
         return False

@@ -7,6 +7,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.traversal import (
     body_of,
+    count_ops,
     descendants,
     enclosing,
     find,
@@ -184,7 +185,7 @@ def hoist_conditions(root: ir.OpView, *, max_ops: int = 4096) -> None:
     around it, come to at most `max-ops` ops.
     """
     for original in find(root, "tirx.for", "scf.for"):
-        pending, size = [original], len(descendants(original))
+        pending, size = [original], count_ops(original)
         while pending:
             loop = _Loop(pending.pop())
             fits = size + len(loop.inside) <= max_ops

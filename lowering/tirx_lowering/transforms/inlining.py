@@ -6,7 +6,7 @@ from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.ops.regions import enclosing_team
-from tirx_dialect.traversal import body_of, descendants, find, inline_body
+from tirx_dialect.traversal import body_of, count_ops, descendants, find, inline_body
 from tirx_lowering.core.calls import lower_effect
 from tirx_lowering.registry import ON_REQUEST, register_pass
 from tirx_lowering.rewriting import replace
@@ -72,7 +72,7 @@ def inline(module: ir.OpView, *, max_ops: int = 8192) -> None:
             callee = table[name := symbols.callee_name(call)]
             if name in recursive or symbols.is_entry(callee) or not _can_inline(call, callee):
                 continue
-            if (size := len(descendants(callee))) <= room:
+            if (size := count_ops(callee)) <= room:
                 room -= size
                 replace_call(call, callee.clone(ip=False))
                 inlined.add(name)

@@ -1,0 +1,1 @@
+"""No op classes for the ub dialect."""

@@ -4,22 +4,14 @@ from tirx_dialect import emit
 from tirx_dialect.analysis.memory import root_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import find, producer
+from tirx_lowering.gpu.intrinsics import ATOMIC_OPERATIONS
 from tirx_lowering.gpu.positions import is_shared
 from tirx_lowering.rewriting import apply_rules
 
 BLOCK_MEMORY = "tirx.block_memory"
-_PLAIN_UPDATES = {
-    1: "addi",
-    2: "subi",
-    3: "andi",
-    5: "ori",
-    6: "xori",
-    7: "maxsi",
-    8: "minsi",
-    9: "maxui",
-    10: "minui",
-    11: "addf",
-}
+_ARITH_OPS = {"add": "addi", "sub": "subi", "and": "andi", "or": "ori", "xor": "xori"}
+_ARITH_OPS |= {"smax": "maxsi", "smin": "minsi", "umax": "maxui", "umin": "minui", "fadd": "addf"}
+_PLAIN_UPDATES = {ATOMIC_OPERATIONS[kind]: name for kind, name in _ARITH_OPS.items()}
 """The `arith` op for each kind of `llvm.atomicrmw` that has one."""
 
 

@@ -18,8 +18,18 @@ func.func @only_narrow_integers_gain_a_use(%a: memref<8xi8>, %b: memref<8xf32>, 
 // CHECK-NEXT:    vector.maskedload
 // CHECK-NEXT:    return
 func.func @a_masked_load_gains_one_unless_llvm_lacks_its_type(%a: memref<8xf32>, %b: memref<8xf8E5M2>,
-    %at: index, %mask: vector<8xi1>, %floats: vector<8xf32>, %small: vector<8xf8E5M2>) {
+    %at: index, %mask: vector<8xi1>, %floats: vector<8xf32>, %small: vector<8xf8E5M2>)
+    -> (vector<8xf32>, vector<8xf8E5M2>) {
   %r = vector.maskedload %a[%at], %mask, %floats : memref<8xf32>, vector<8xi1>, vector<8xf32> into vector<8xf32>
   %s = vector.maskedload %b[%at], %mask, %small : memref<8xf8E5M2>, vector<8xi1>, vector<8xf8E5M2> into vector<8xf8E5M2>
-  return
+  return %r, %s : vector<8xf32>, vector<8xf8E5M2>
+}
+
+// CHECK-LABEL: func.func @the_lanes_that_a_shuffle_drops_stay_dead
+// CHECK-NOT:     llvm.fake.use
+func.func @the_lanes_that_a_shuffle_drops_stay_dead(%a: memref<8xf32>, %at: index,
+    %mask: vector<8xi1>, %floats: vector<8xf32>) -> vector<2xf32> {
+  %r = vector.maskedload %a[%at], %mask, %floats : memref<8xf32>, vector<8xi1>, vector<8xf32> into vector<8xf32>
+  %s = vector.shuffle %r, %r [0, 2] : vector<8xf32>, vector<8xf32>
+  return %s : vector<2xf32>
 }

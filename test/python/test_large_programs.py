@@ -7,7 +7,7 @@ from tvm_tirx.script import tirx as T
 
 import tirx_mlir
 from kernels import run
-from scripts import core_text
+from scripts import core_text, define
 
 x = ir.Var("x", T.Tensor((8,), "uint32"))
 
@@ -128,3 +128,15 @@ def test_a_long_function_is_compiled_in_pieces_of_bounded_size():
     stores = [ir.TensorStore(x, [at % 8], x[(at + 1) % 8] + at) for at in range(1000)]
     functions = core_text(tirx.Function([x], ir.SeqStmt(stores))).split("func.func")
     assert max(len(function.splitlines()) for function in functions) < 5000
+
+
+@pytest.mark.parametrize("sanitize", [False, True])
+def test_pieces_share_variables_and_pass_failures_on(sanitize):
+    step = "    for i in T.parallel(8):\n        A[i] += held\n    held += 1\n    assert held < n\n"
+    header = 'def main(A: T.Tensor((8,), "int32"), n: T.int32):\n    held: T.int32 = 0\n'
+    library = tirx_mlir.compile(define(f"@T.function\n{header}{step * 80}"), sanitize=sanitize)
+    library["main"](array := np.zeros(8, np.int32), 99)
+    assert array.tolist() == [sum(range(80))] * 8
+    with pytest.raises(RuntimeError):
+        library["main"](array := np.zeros(8, np.int32), 50)
+    assert array.tolist() == [sum(range(50))] * 8

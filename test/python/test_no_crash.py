@@ -95,11 +95,11 @@ def test_a_program_of_too_many_ops_is_refused(monkeypatch):
 
 
 @needs_proc
-@pytest.mark.parametrize(("kind", "count", "depth"), [("unrolled", 10**9, 1), ("unrolled", 64, 5)])
-def test_a_loop_too_long_to_unroll_stays_a_loop(kind, count, depth):
+@pytest.mark.parametrize(("count", "depth"), [(10**9, 1), (64, 5)])
+def test_a_loop_too_long_to_unroll_stays_a_loop(count, depth):
     bounds = [f"%c{n} = arith.constant {n} : i32\n" for n in (0, 1, count)]
     opening = f'"tirx.for"(%c0, %c{count}, %c1) ({{{{^bb0(%i{{}}: i32):\n'
-    closing = f'"tirx.yield"() : () -> ()}}) {{kind = "{kind}"}} : (i32, i32, i32) -> ()\n'
+    closing = '"tirx.yield"() : () -> ()}) {kind = "unrolled"} : (i32, i32, i32) -> ()\n'
     text = main("".join(bounds) + nest(opening, depth, closing))
 
     def work():
@@ -116,8 +116,9 @@ def test_barriers_may_nest_as_deep_as_branches():
     assert call(tirx_mlir.compile(tirx_mlir.parse(main(launch)), opt_level=0))[1] == 2
 
 
+@pytest.mark.parametrize("sanitize", [False, True])
 @pytest.mark.parametrize("op", ["alloc", "alloca"])
-def test_an_upstream_allocation_that_fails_raises_memory_error(op):
+def test_an_upstream_allocation_that_fails_raises_memory_error(op, sanitize):
     type_ = f"memref<{2**50}xf32>"
     body = f"""%t = memref.{op}() : {type_}
         memref.store %f, %t[%i] : {type_}
@@ -125,7 +126,7 @@ def test_an_upstream_allocation_that_fails_raises_memory_error(op):
         %v = memref.load %t[%j] : {type_}
         memref.store %v, %x[%i] : memref<8xf32>"""
     with pytest.raises(MemoryError, match="cannot allocate"):
-        call(tirx_mlir.compile(tirx_mlir.parse(main(body))))
+        call(tirx_mlir.compile(tirx_mlir.parse(main(body)), sanitize=sanitize))
 
 
 def test_damaged_bytecode_opens_or_is_refused():

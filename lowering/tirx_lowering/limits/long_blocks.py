@@ -1,6 +1,6 @@
 """Cutting long code into functions, since LLVM's time grows faster than a function does."""
 
-from tirx_dialect import emit
+from tirx_dialect import emit, symbols
 from tirx_dialect.analysis.memory import ALLOCATIONS, VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
@@ -15,6 +15,7 @@ from tirx_dialect.traversal import (
     name_of,
     users,
 )
+from tirx_lowering.cpu.outlining import outline
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.gpu.host_values import can_trap
 from tirx_lowering.registry import register_pass
@@ -70,12 +71,14 @@ class _Piece:
         self._inside.update([op, *descendants(op)] if len(op.regions) else [op])
         self.weight += _weight(op)
 
-    def dissolve(self) -> None:
+    def dissolve(self) -> list[ir.OpView]:
+        ops = list(body_of(self._scope).operations)[:-1]
         inline_body(body_of(self._scope), self._scope)
         self._scope.erase()
+        return ops
 
 
-def _split(block: ir.Block, exit_paths: set[ir.OpView], size: int) -> None:
+def _split(block: ir.Block, exit_paths: set[ir.OpView], size: int) -> list[_Piece]:
     pieces: list[_Piece] = []
     piece = None
     for op in reversed(list(block.operations)[:-1]):
@@ -93,6 +96,7 @@ def _split(block: ir.Block, exit_paths: set[ir.OpView], size: int) -> None:
     for piece in pieces:
         if piece.weight < size // 8:
             piece.dissolve()
+    return [piece for piece in pieces if piece.weight >= size // 8]
 
 
 def _is_plain(op: ir.OpView) -> bool:
@@ -104,18 +108,22 @@ def _is_plain(op: ir.OpView) -> bool:
 
 
 @register_pass("tirx-split-long-blocks")
-def split_long_blocks(module: ir.OpView, *, size: int = 2000) -> None:
-    """Put runs of about `size` ops into `compute_scope`s, in host blocks of over twice that many.
+def split_long_blocks(module: ir.OpView, *, size: int = 2000, as_scopes: bool = False) -> None:
+    """Move runs of about `size` ops into functions, from host blocks of over twice that many.
 
-    Each becomes a function, so that compile time stays in proportion to a program's length. A loop
-    counts as 40 ops. What an exit leaves, or later code uses, stays where it is.
+    Compile time then stays in proportion to a program's length. A loop counts as 40 ops. What an
+    exit leaves, or later code uses, stays where it is. With `as-scopes`, each run becomes a
+    `compute_scope` instead, which is outlined later.
     """
     if _weight(module) <= 2 * size:
         return
-    exit_paths = _exit_paths(module)
+    exit_paths, table = _exit_paths(module), symbols.Symbols(module)
     for holder in filter(_is_plain, find(module, *_PLAIN_HOLDERS[1:])):
         for block in (block for region in holder.regions for block in region.blocks):
             # Counting no further keeps a deep nest from being weighed once for each level.
             is_long = len(block.operations) > size // _LOOP_WEIGHT
             if is_long and sum(map(_weight, block.operations)) > 2 * size:
-                _split(block, exit_paths, size)
+                pieces = _split(block, exit_paths, size)
+                for ops in [] if as_scopes else map(_Piece.dissolve, pieces):
+                    with ops[0].location:
+                        outline(ops, table, "piece", attributes={"no_inline": True})

@@ -15,11 +15,12 @@ from tirx_dialect.bindings import LLVMFunctionType, ir
 from tirx_dialect.traversal import body_of
 from tirx_lowering.addressing import struct_field
 from tirx_lowering.core.pointers import address_of_symbol, string_address
+from tirx_lowering.gpu.intrinsics import ATOMIC_OPERATIONS, ORDERINGS
 from tirx_lowering.llvm.linkage import call_attributes
 
 WORD_BYTES = 8
-_SEQUENTIALLY_CONSISTENT = 7
-_ATOMIC_KINDS = {"exchange": 0, "add": 1}
+_SEQUENTIALLY_CONSISTENT = ORDERINGS["sc"]
+_ATOMIC_KINDS = {"exchange": ATOMIC_OPERATIONS["exch"], "add": ATOMIC_OPERATIONS["add"]}
 
 
 def _word_type() -> ir.Type:

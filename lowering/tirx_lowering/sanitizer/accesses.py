@@ -12,6 +12,7 @@ from tirx_dialect.tirx import logical_type
 from tirx_dialect.traversal import find, is_used, name_of, producer
 from tirx_lowering.addressing import Number, add, element_bytes
 from tirx_lowering.core.accesses import as_ramp
+from tirx_lowering.gpu.intrinsics import ATOMIC_OPERATIONS, ORDERINGS
 from tirx_lowering.sanitizer.probes import tensor_name
 
 # The position of each op's memory among its operands, and whether the op reads and writes it.
@@ -28,8 +29,6 @@ _UPSTREAM = {
     "vector.maskedstore": (0, False, True),
     "vector.store": (1, False, True),
 }
-_EXCHANGE = 0
-_MONOTONIC = 2
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class MemoryAccess:
         position, reads, writes = _UPSTREAM[name]
         memory, *rest = operands[position:]
         moved = (operands[-1] if position == 0 else operands[0]).type if writes else op.result.type
-        if name == "llvm.atomicrmw" and op.attributes["bin_op"].value == _EXCHANGE:
+        if name == "llvm.atomicrmw" and op.attributes["bin_op"].value == ATOMIC_OPERATIONS["exch"]:
             reads = is_used(op.result)
         rank = memory.type.rank if types.is_strided(memory.type) else 0
         is_known = types.is_strided(memory.type) or memory.type == types.pointer()
@@ -84,19 +83,19 @@ class MemoryAccess:
 
     @property
     def is_atomic(self) -> bool:
-        return self._ordering >= _MONOTONIC
+        return self._ordering >= ORDERINGS["relaxed"]
 
     @property
     def is_ordering(self) -> bool:
         """Whether it orders other accesses without the help of a fence."""
-        return self._ordering > _MONOTONIC
+        return self._ordering > ORDERINGS["relaxed"]
 
     @property
     def _ordering(self) -> int:
         for key in ("ordering", "success_ordering"):
             if key in self.op.attributes:
                 return int(self.op.attributes[key].value)
-        return _MONOTONIC + 1 if name_of(self.op) == "memref.atomic_rmw" else 0
+        return ORDERINGS["sc"] if name_of(self.op) == "memref.atomic_rmw" else 0
 
     @property
     def action(self) -> str:

@@ -16,6 +16,8 @@ def sanitized(shared: list[str], for_cpu: list[str]) -> list[str]:
     early = [*shared, *for_cpu[: for_cpu.index("tirx-emulate-ptx") + 1]]
     # Tensors that shared their bytes would hide each other's unwritten reads.
     early.remove("tirx-merge-shared-memory")
+    # Functions would hide which tensor each access is to.
+    early[early.index("tirx-split-long-blocks")] += "{as-scopes}"
     early.insert(early.index("tirx-lower-layouts"), "tirx-probe-operations")
     early.insert(early.index("tirx-inline-into-kernels"), "tirx-probe-exits")
     return [

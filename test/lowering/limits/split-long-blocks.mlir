@@ -1,4 +1,10 @@
-// RUN: tirx-opt %s --tirx-split-long-blocks=size=2 | FileCheck %s
+// RUN: tirx-opt %s --tirx-split-long-blocks="size=2 as-scopes" | FileCheck %s
+// RUN: tirx-opt %s --tirx-split-long-blocks=size=2 | FileCheck %s --check-prefix=OUTLINED
+
+// OUTLINED:      arith.negf
+// OUTLINED-NEXT: call @piece
+// OUTLINED-NEXT: call @piece
+// OUTLINED:      func.func private @piece{{.*}}no_inline
 
 // CHECK-LABEL: func.func @shared_values_stay_outside_the_pieces
 // CHECK-NEXT:  memref.load

@@ -172,6 +172,8 @@ def track(code: Code, session: Word, name: Word, low: Word, high: Word) -> Word:
 def renew(code: Code, tensor: Word, sees_all_writes: Word) -> None:
     """Make a tracked tensor a new one. It holds zeros, so that a faulty run is repeatable."""
     session, low, high = tensor[Tensor.SESSION], tensor[Tensor.LOW], tensor[Tensor.HIGH]
+    # The check of a `memref.alloc` that failed comes only afterwards.
+    code.return_if(low.equals(0))
     tensor[Tensor.STARTS_UNWRITTEN] = sees_all_writes
     tensor[Tensor.REGION] = session[Session.REGION]
     code.call("memset", low, 0, high - low)

@@ -1,6 +1,6 @@
 """Mutable variables of one thread, as tirx tensors, so that later passes see through them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
@@ -36,6 +36,17 @@ def from_storage(value: ir.Value, scalar: ir.Type) -> ir.Value:
     return value if value.type == scalar else emit.resize(value, scalar)
 
 
+def holders(op: ir.OpView) -> dict[ir.Block, ir.OpView]:
+    """In each block around `op`, innermost first, the op that is or holds it."""
+    return {each.operation.block: each for each in [op, *ancestors(op)][:-1]}
+
+
+def common_block(ops: Sequence[ir.OpView]) -> ir.Block:
+    """The innermost block that holds all the ops."""
+    around = list(map(holders, ops))
+    return next(block for block in around[0] if all(block in each for each in around))
+
+
 class Cell:
     """A variable of any scalar, vector or pointer type, allocated at the insertion point."""
 
@@ -59,13 +70,9 @@ class Cell:
 
     def move_to_first_use(self) -> None:
         """Allocate it in the innermost block with all its uses, so not across that block's runs."""
-        chains = [
-            {op.operation.block: op for op in [user, *ancestors(user)][:-1]}
-            for user in users(self._tensor)
-        ]
-        block = next(block for block in chains[0] if all(block in chain for chain in chains))
-        holders = {chain[block] for chain in chains}
-        self._tensor.owner.move_before(next(op for op in block.operations if op in holders))
+        block = common_block(uses := users(self._tensor))
+        statements = {holders(use)[block] for use in uses}
+        self._tensor.owner.move_before(next(op for op in block.operations if op in statements))
 
 
 def for_to_while(loop: ir.OpView, may_go_on: Callable[[], ir.Value] | None = None) -> None:

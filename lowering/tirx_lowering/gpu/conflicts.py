@@ -62,20 +62,19 @@ def _inputs(value: ir.Value) -> list[ir.Value]:
     return [] if computed is None else list(computed.operands)
 
 
-def _conditions(op: ir.OpView) -> Iterator[ir.OpView]:
-    """Signed comparisons that hold wherever `op` runs."""
-    path = [op, *ancestors(op)]
+def comparisons_at(op: ir.OpView) -> Iterator[tuple[int, ir.OpView]]:
+    """The comparisons of integers that hold whenever an op runs, each after its predicate."""
     pending = [
-        outer.operands[0]
-        for inner, outer in itertools.pairwise(path)
-        if name_of(outer) == "scf.if" and inner.operation.block == body_of(outer)
+        condition
+        for inner, outer in itertools.pairwise([op, *ancestors(op)])
+        if name_of(outer) in ("scf.if", "stir.block") and inner.operation.block == body_of(outer)
+        for condition in outer.operands
     ]
     while pending:
-        if both := producer(condition := pending.pop(), "arith.andi"):
+        if both := producer(truth := pending.pop(), "arith.andi"):
             pending += both.operands
-        test = producer(condition, "arith.cmpi")
-        if test is not None and test.attributes["predicate"].value < len(_COMPARISONS):
-            yield test
+        elif test := producer(truth, "arith.cmpi"):
+            yield test.attributes["predicate"].value, test
 
 
 class Conflicts:
@@ -212,7 +211,8 @@ class Conflicts:
         """Each way that an access runs. An element includes the rounds of the loops `in_step`."""
         variables = dict.fromkeys(self._variables(*forms))
         allowed = {*variables, *self._threads}
-        tests = [t for t in _conditions(op) if allowed.issuperset(self._sources_of(t.result))]
+        signed = (test for relation, test in comparisons_at(op) if relation < len(_COMPARISONS))
+        tests = [t for t in signed if allowed.issuperset(self._sources_of(t.result))]
         for test in tests:
             variables |= self._sources_of(test.result)
         ranges = [self._values(variable) or range(0) for variable in variables]

@@ -1,6 +1,6 @@
 """Moving what the host can compute out of a kernel, and what only the kernel uses into it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from tirx_dialect import emit
 from tirx_dialect.analysis.memory import VIEWS
@@ -21,6 +21,7 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.cpu.outlining import gather_captures, rebind
 from tirx_lowering.cpu.widening import DIVISIONS, is_lanewise
+from tirx_lowering.gpu.effects import accesses_through_views
 from tirx_lowering.rewriting import erase_if_unused, replace
 
 _MAX_DEPTH = 64
@@ -33,13 +34,6 @@ def can_trap(op: ir.OpView) -> bool:
 def _scope_of(tensor: ir.Value) -> str:
     alloc = producer(tensor, "tirx.alloc")
     return "global" if alloc is None else str(attribute_value(alloc.attributes, "scope", "global"))
-
-
-def _users_through_views(tensor: ir.Value) -> Iterator[ir.OpView]:
-    for user in users(tensor):
-        yield user
-        if name_of(user) in VIEWS:
-            yield from _users_through_views(user.results[0])
 
 
 class HostValues:
@@ -90,7 +84,7 @@ class HostValues:
             return False
         return None not in map(constant_integer, indices) and all(
             name_of(user) == "tirx.load" or self._kernel not in ancestors(user)
-            for user in _users_through_views(tensor)
+            for user in accesses_through_views(tensor)
         )
 
 

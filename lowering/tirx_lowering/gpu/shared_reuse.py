@@ -8,6 +8,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import LOOPS
 from tirx_dialect.traversal import ancestors, attribute_value, find, name_of, terminator
 from tirx_lowering.core.allocations import alignment_of, static_bytes
+from tirx_lowering.gpu.cells import common_block, holders
 from tirx_lowering.gpu.divergence import Divergence
 from tirx_lowering.gpu.effects import accesses_through_views, address_escapes
 from tirx_lowering.gpu.positions import scheduled_launches, use_position_ops
@@ -32,17 +33,12 @@ class _Tenant:
         return self.offset < other.offset + other.size and other.offset < self.offset + self.size
 
 
-def _holders(op: ir.OpView) -> dict[ir.Block, ir.OpView]:
-    """In each block around `op`, innermost first, the op that is or holds it."""
-    return {each.operation.block: each for each in [op, *ancestors(op)][:-1]}
-
-
 def _tenants(allocs: Sequence[ir.OpView], block: ir.Block) -> list[_Tenant]:
     places = {op: place for place, op in enumerate(block.operations)}
     tenants = []
     for alloc in allocs:
         uses = accesses_through_views(alloc.result) or [alloc]
-        used = [places[_holders(use)[block]] for use in uses]
+        used = [places[holders(use)[block]] for use in uses]
         # Nothing says when a copy in flight, or the holder of an address, has finished with it.
         is_open = address_escapes(alloc.result) or any(
             name_of(outer) == "tirx.async_copy_scope" for use in uses for outer in ancestors(use)
@@ -80,8 +76,7 @@ def _separate(tenants: Sequence[_Tenant], block: ir.Block, repeats: bool) -> Non
 
 
 def _merge(launch: ir.OpView, allocs: Sequence[ir.OpView]) -> None:
-    around = [_holders(alloc) for alloc in allocs]
-    block = next(block for block in around[0] if all(block in each for each in around))
+    block = common_block(allocs)
     tenants = _tenants(allocs, block)
     if (total := _place(tenants)) >= sum(tenant.size for tenant in tenants):
         return

@@ -1,6 +1,5 @@
 """Where a block's tensor is used, and which box of it each use touches."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tirx_dialect.analysis.affine import Affine
@@ -9,7 +8,8 @@ from tirx_dialect.analysis.ranges import Interval
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.stir import REGION_USES, box_of
-from tirx_dialect.traversal import ancestors, body_of, name_of, producer, users
+from tirx_dialect.traversal import name_of, users
+from tirx_lowering.gpu.conflicts import comparisons_at
 from tirx_lowering.stir.forms import Forms, interval_of, leaves
 
 _EQUAL, _LESS, _AT_MOST, _GREATER, _AT_LEAST = 0, 2, 3, 4, 5
@@ -54,25 +54,10 @@ class Box:
         return 0 if self.extents is None else interval_of(forms.of(self.extents[axis]))[1] - 1
 
 
-def _comparisons_at(op: ir.OpView) -> Iterator[tuple[int, ir.OpView]]:
-    """The comparisons of integers that hold whenever an op runs, each after its predicate."""
-    pending, inner = [], op
-    for outer in ancestors(op):
-        if name_of(outer) in ("scf.if", "stir.block") and inner.operation.block == body_of(outer):
-            pending += outer.operands
-        inner = outer
-    while pending:
-        truth = pending.pop()
-        if both := producer(truth, "arith.andi"):
-            pending += both.operands
-        elif comparison := producer(truth, "arith.cmpi"):
-            yield comparison.attributes["predicate"].value, comparison
-
-
 def pinned_at(op: ir.OpView, forms: Forms) -> set[ir.Value]:
     """The values that go into an equality which must hold for an op to run."""
     sides = (
-        side for relation, c in _comparisons_at(op) if relation == _EQUAL for side in c.operands
+        side for relation, c in comparisons_at(op) if relation == _EQUAL for side in c.operands
     )
     return {leaf.value for side in sides for leaf in leaves(forms.of(side))}
 
@@ -80,7 +65,7 @@ def pinned_at(op: ir.OpView, forms: Forms) -> set[ir.Value]:
 def facts_at(op: ir.OpView, forms: Forms) -> list[Affine]:
     """Forms that are never negative when an op runs."""
     facts = []
-    for relation, comparison in _comparisons_at(op):
+    for relation, comparison in comparisons_at(op):
         if relation in (_LESS, _AT_MOST, _GREATER, _AT_LEAST):
             left, right = map(forms.of, comparison.operands)
             gap = right - left if relation in (_LESS, _AT_MOST) else left - right

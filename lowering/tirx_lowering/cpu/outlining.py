@@ -1,6 +1,6 @@
 """Moving a piece of a function into a private function of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tirx_dialect import emit, symbols
 from tirx_dialect.analysis.memory import (
@@ -57,15 +57,14 @@ def rebind(holder: ir.OpView, replacements: dict[ir.Value, ir.Value]) -> None:
                 op.operands[position] = replacements[operand]
 
 
-def _exclusive(captures: Sequence[ir.Value], module: ir.OpView) -> list[bool]:
+def _exclusive(captures: Sequence[ir.Value], use_of: Callable[[ir.Value], Use]) -> list[bool]:
     """Which captures are the only way in which the outlined code reaches their memory."""
     if not all(is_identified(value) for value in captures if is_memory(value)):
         return [False] * len(captures)
-    uses = UseAnalysis(module)
     return [
         isinstance(value.type, ir.MemRefType)
         and is_exclusive(value)
-        and Use.ESCAPES not in uses.of(value)
+        and Use.ESCAPES not in use_of(value)
         for value in captures
     ]
 
@@ -77,10 +76,12 @@ def outline(
     *,
     shared_with_other_threads: bool = False,
     attributes: emit.Attributes | None = None,
+    use_of: Callable[[ir.Value], Use] | None = None,
 ) -> None:
     """Replace consecutive ops, whose results have no other users, by a call to a new function.
 
     `shared_with_other_threads` says that, while the function runs, others write what it reads.
+    `use_of` lets a caller that outlines many times follow each tensor only once.
     """
     call_site = ir.InsertionPoint.after(ops[-1])
     function = table.add_function(name, [], [], {"sym_visibility": "private", **(attributes or {})})
@@ -91,7 +92,7 @@ def outline(
         placeholder = symbols.call(function, [])
     move_before(ops, end)
     captures = gather_captures(function)
-    exclusive = _exclusive(captures, table.module)
+    exclusive = _exclusive(captures, use_of or UseAnalysis(table.module).of)
     rebind(function, {value: block.add_argument(value.type, value.location) for value in captures})
     function.attributes["function_type"] = emit.attribute(
         ir.FunctionType.get(block.arguments.types, [])

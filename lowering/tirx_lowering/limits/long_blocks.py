@@ -1,7 +1,9 @@
 """Cutting long code into functions, since LLVM's time grows faster than a function does."""
 
+import functools
+
 from tirx_dialect import emit, symbols
-from tirx_dialect.analysis.memory import ALLOCATIONS, VIEWS
+from tirx_dialect.analysis.memory import ALLOCATIONS, VIEWS, UseAnalysis
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import LOOPS, exit_target, is_loop_of_kind
@@ -118,6 +120,7 @@ def split_long_blocks(module: ir.OpView, *, size: int = 2000, as_scopes: bool = 
     if _weight(module) <= 2 * size:
         return
     exit_paths, table = _exit_paths(module), symbols.Symbols(module)
+    use_of = functools.cache(lambda tensor: UseAnalysis(module).of(tensor))
     for holder in filter(_is_plain, find(module, *_PLAIN_HOLDERS[1:])):
         for block in (block for region in holder.regions for block in region.blocks):
             # Counting no further keeps a deep nest from being weighed once for each level.
@@ -126,4 +129,4 @@ def split_long_blocks(module: ir.OpView, *, size: int = 2000, as_scopes: bool = 
                 pieces = _split(block, exit_paths, size)
                 for ops in [] if as_scopes else map(_Piece.dissolve, pieces):
                     with ops[0].location:
-                        outline(ops, table, "piece", attributes={"no_inline": True})
+                        outline(ops, table, "piece", attributes={"no_inline": True}, use_of=use_of)

@@ -13,7 +13,7 @@ from tirx_lowering.core import (
     pointers,
     spawn,
 )
-from tirx_lowering.cpu import masked_stores, parallel, unroll
+from tirx_lowering.cpu import masked_stores, parallel, unroll, wrapping_indices
 from tirx_lowering.cpu.pipeline import linearize_indices, shape_loops
 from tirx_lowering.gpu import (
     barriers,
@@ -70,7 +70,7 @@ PASS_MODULES = (
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
     *(kernel_indices, rolling, kernels, remapping, bodies, virtual_threads, ptx_emulation),
     *(barriers, shared_reuse, sync_marks, device_copies, fragments, device_fragments),
-    *(upstream_ops, masked_stores, bfloat16, entries, linkage, legality),
+    *(upstream_ops, masked_stores, wrapping_indices, bfloat16, entries, linkage, legality),
 )
 
 
@@ -109,7 +109,7 @@ def to_gpu(*, fma: bool = True, real_warps: bool = False, keep_indices: bool = F
     ]
 
 
-def _lower_tirx_ops(fma: bool) -> list[str]:
+def _lower_tirx_ops(fma: bool, for_cpu: bool) -> list[str]:
     return [
         "tirx-outline-parallel",
         "tirx-outline-compute-scopes",
@@ -117,6 +117,7 @@ def _lower_tirx_ops(fma: bool) -> list[str]:
         "tirx-lower-calls",
         "tirx-lower-exits",
         "tirx-lower-spawn",
+        *["tirx-protect-wrapping-indices"] * for_cpu,
         "tirx-lower-accesses",
         "tirx-lower-pointers",
         "tirx-lower-arithmetic",
@@ -148,7 +149,7 @@ def to_core(
         "tirx-split-long-blocks",
         "tirx-emulate-ptx",
         *shape_loops(opt_level, vector_bits, min_max, vector_registers),
-        *_lower_tirx_ops(fma),
+        *_lower_tirx_ops(fma, for_cpu=True),
     ]
     return sanitized(shared, for_cpu) if sanitize else [*shared, *for_cpu]
 
@@ -222,7 +223,7 @@ def to_cuda_core(*, opt_level: int = 3, arch: str = architectures.DEFAULT) -> li
         "tirx-lower-device-floats",
         "tirx-lower-device-intrinsics",
         "tirx-lower-launches",
-        *_lower_tirx_ops(fma=True),
+        *_lower_tirx_ops(fma=True, for_cpu=False),
         # A schedule's register tile is only in registers once its loops are gone.
         "tirx-unroll{max-ops=32768}",
         f"gpu.module({conversions})",

@@ -341,6 +341,49 @@ hazard(
     """,
 )
 
+for size in (16, 256):
+    hazard(
+        f"indices that wrap at {size}, in a loop that is left to LLVM",
+        f"A: tensor({size}, {size}), B: tensor({size}, {size}), n: T.int32",
+        f"""
+        for y, x in T.grid(n, {size}):
+            total: T.int32 = 0
+            for a, b in T.grid(3, 3):
+                row, column = y + a + {size - 1}, x + b + {size - 1}
+                total += T.cast(A[row & {size - 1}, column & {size - 1}], "int32")
+            B[y, x] = T.cast(total // 9, dtype)
+        """,
+        size,
+        dtype="uint8",
+    )
+hazard(
+    "a window that wraps round both ends",
+    "A: tensor(50), B: tensor(50)",
+    """
+    for x in range(50):
+        B[x] = A[(x + 49) % 50] - A[(x - 2) % 50] + A[(x + 101) % 50] * A[T.truncmod(x + 3, 50)]
+    """,
+)
+hazard(
+    "an elimination whose pivot column is among those that it updates",
+    SQUARE,
+    """
+    for k in range(8):
+        for i in range(k + 1, 64):
+            for j in range(k, 64):
+                A[i, j] -= A[i, k] * A[k, j]
+    """,
+)
+hazard(
+    "a running best that is also an element of the row",
+    "A: tensor(300)",
+    """
+    for i in range(300):
+        if A[i] > A[200]:
+            A[200] = A[i] - 1
+    """,
+)
+
 
 @pytest.mark.parametrize("name", HAZARDS)
 def test_the_result_is_that_of_the_loops_as_written(name):

@@ -143,6 +143,70 @@ CASES = {
         ("float32", "uint16"),
         symbolic="m",
     ),
+    "periodic edges": Case(
+        "with no test for the edges",
+        "A: tensor(m, 203), B: tensor(m, 203)",
+        """
+        for i, j in T.grid(m, 203):
+            B[i, j] = A[i, (j + 202) % 203] + A[i, (j + 2) % 203]
+        """,
+        lambda A, B: np.roll(A, 1, 1) + np.roll(A, -2, 1),
+        {"m": 5},
+        ("float32", "uint8"),
+    ),
+    "a window of weights": Case(
+        "runs in vectors",
+        "A: tensor(n + 4), W: tensor(5), B: tensor(n)",
+        """
+        for i in range(n):
+            for k in range(2, 5):
+                B[i] += A[i + k] * W[k]
+        """,
+        lambda A, W, B: B + sum(A[k : k + len(B)] * W[k] for k in range(2, 5)),
+        {"n": 301},
+    ),
+    "the first greatest of one row": Case(
+        "skips the blocks",
+        "A: tensor(n), at: tensor(1, of='int32')",
+        """
+        best = T.alloc_local((1,), dtype)
+        best[0] = T.min_value(dtype)
+        at[0] = 0
+        for i in range(n):
+            if A[i] > best[0]:
+                best[0] = A[i]
+                at[0] = i
+        """,
+        lambda A, at: A.argmax() if A.size else 0,
+        {"n": 2501},
+        ("float32", "float16", "int8"),
+    ),
+    "the last least of one row, by selects": Case(
+        "skips the blocks",
+        "A: tensor(n), best: tensor(1), at: tensor(1, of='int32')",
+        """
+        best[0] = T.max_value(dtype)
+        at[0] = -1
+        for i in range(n):
+            at[0] = T.Select(best[0] < A[i], at[0], i)
+            best[0] = T.Select(A[i] < best[0], A[i], best[0])
+        """,
+        lambda A, best, at: A.size - 1 - A[::-1].argmin() if A.size else -1,
+        {"n": 300},
+        ("float64", "int32"),
+    ),
+    "one step of an elimination": Case(
+        "runs in vectors",
+        "A: tensor(n, n)",
+        """
+        for k in range(T.min(n, 1)):
+            for i in range(k + 1, n):
+                for j in range(k + 1, n):
+                    A[i, j] -= A[i, k] * A[k, j]
+        """,
+        lambda A: A - np.pad(A[1:, :1] * A[:1, 1:], (min(len(A), 1), 0)),
+        {"n": 45},
+    ),
     "a few sums side by side": Case(
         "keeps its result in a register",
         "A: tensor(n, 3), B: tensor(3)",

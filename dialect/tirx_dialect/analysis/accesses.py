@@ -6,15 +6,25 @@ from dataclasses import dataclass
 
 from tirx_dialect import types
 from tirx_dialect.analysis.affine import Affine, AffineAnalysis, cannot_wrap
-from tirx_dialect.analysis.loops import constant_bounds
+from tirx_dialect.analysis.loops import constant_bounds, is_signed
 from tirx_dialect.analysis.memory import VIEWS, root_of
 from tirx_dialect.analysis.ranges import RangeAnalysis
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
-from tirx_dialect.traversal import bottom_up, constant_integer, find, name_of, producer, terminator
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    bottom_up,
+    constant_integer,
+    find,
+    name_of,
+    producer,
+    terminator,
+)
 
 Sources = frozenset[ir.Value]
 
+_MAX_SUBSTITUTIONS = 4
 _SHAPE_QUERIES = ("memref.dim", "memref.extract_strided_metadata", "tirx.disjoint")
 _COMPUTED = frozenset((*LOADS, *VIEWS, "tirx.floormod", "tirx.math", "tirx.ramp"))
 
@@ -34,6 +44,15 @@ def _operands_of(value: ir.Value) -> Sequence[ir.Value] | None:
         sides = (terminator(region.blocks[0]) for region in op.regions)
         return [op.operands[0], *(yielded for end in sides for yielded in end.operands)]
     return None
+
+
+def is_counter(value: ir.Value) -> bool:
+    return isinstance(value, ir.BlockArgument) and name_of(value.owner.owner) == "tirx.for"
+
+
+def _counts_up(value: ir.Value) -> bool:
+    loop = value.owner.owner if is_counter(value) else None
+    return loop is not None and is_signed(loop) and (constant_bounds(loop)[2] or 0) > 0
 
 
 @dataclass(eq=False)
@@ -178,6 +197,18 @@ class AccessAnalysis:
             least += min(coefficient * low, coefficient * high)
             greatest += max(coefficient * low, coefficient * high)
         return least, greatest
+
+    def is_positive(self, form: Affine) -> bool:
+        """Whether a form is above zero, given the bounds of the loops whose variables it has."""
+        for _ in range(_MAX_SUBSTITUTIONS):
+            if not (loops := [t.owner.owner for t in form.terms if _counts_up(t)]):
+                break
+            loop = max(loops, key=lambda loop: sum(1 for _ in ancestors(loop)))
+            factor = form.terms[variable := body_of(loop).arguments[0]]
+            begin, end, _step = map(self.affine.of, loop.operands)
+            extreme = begin if factor > 0 else end - Affine({}, 1)
+            form += (extreme - Affine({variable: 1})) * factor
+        return self.span(form)[0] > 0
 
     def is_in_shape(self, touch: Touch) -> bool:
         """Whether an access's indices would be in range even if no condition guarded it."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tirx_dialect import types
-from tirx_dialect.analysis.accesses import AccessAnalysis, Touch
+from tirx_dialect.analysis.accesses import AccessAnalysis, Touch, is_counter
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.analysis.loops import constant_bounds, count_of
 from tirx_dialect.analysis.memory import is_exclusive, is_memory, may_alias, root_of
@@ -34,6 +34,11 @@ class _Subscript:
     fixed: Affine
     inner_span: tuple[int, int]
     inner_divisor: int
+    form: Affine
+
+    @property
+    def stays_put(self) -> bool:
+        return self.form == self.fixed
 
     def distances(self, other: "_Subscript") -> Distances:
         """How many iterations after this index `other` can equal it."""
@@ -119,7 +124,7 @@ class Dependences:
     def is_recomputable(self, value: ir.Value) -> bool:
         """Whether a value follows from loop variables, and from what the loop leaves unchanged."""
         return not is_defined_in(value, self.loop) or not any(
-            self.changes(source) and not _is_counter(source)
+            self.changes(source) and not is_counter(source)
             for source in self.accesses.sources(value)
         )
 
@@ -154,12 +159,23 @@ class Dependences:
         for mine, theirs in pairs:
             low, high = mine.distances(theirs)
             least, greatest = max(least, low), min(greatest, high)
+        if (least, greatest) == _ANY and any(self._never_meet(*pair) for pair in pairs):
+            return _NONE
         # As `a[i, j]` and `a[j, i]` do, two accesses may each fix the other's iteration.
         mine_at = next(filter(None, (a.only_iteration(b) for a, b in pairs)), None)
         theirs_at = mine_at and next(filter(None, (b.only_iteration(a) for a, b in pairs)), None)
         if mine_at and theirs_at and self._step == 1 and not (gap := theirs_at - mine_at).terms:
             return max(least, gap.constant), min(greatest, gap.constant)
         return least, greatest
+
+    def _never_meet(self, first: _Subscript, second: _Subscript) -> bool:
+        """Whether loop bounds keep one index above another, as in `j` from `k + 1`, and `k`."""
+        gap = first.form - second.form
+        return (
+            (first.stays_put or second.stays_put)
+            and any(map(is_counter, gap.terms))
+            and any(map(self.accesses.is_positive, (gap, gap * -1)))
+        )
 
     def _is_own(self, touches: Sequence[Touch]) -> bool:
         """The usual case, told quickly: one index of all of a tensor's accesses is the variable."""
@@ -294,7 +310,8 @@ class Dependences:
             else:
                 fixed[term] = coefficient
         span = self.accesses.span(Affine(inner))
-        return _Subscript(per_step, Affine(fixed, form.constant), span, math.gcd(*inner.values()))
+        divisor = math.gcd(*inner.values())
+        return _Subscript(per_step, Affine(fixed, form.constant), span, divisor, form)
 
 
 def _by_tensor(touches: Sequence[Touch]) -> dict[ir.Value, list[Touch]]:
@@ -302,7 +319,3 @@ def _by_tensor(touches: Sequence[Touch]) -> dict[ir.Value, list[Touch]]:
     for touch in touches:
         grouped[touch.tensor].append(touch)
     return grouped
-
-
-def _is_counter(source: ir.Value) -> bool:
-    return isinstance(source, ir.BlockArgument) and name_of(source.owner.owner) == "tirx.for"

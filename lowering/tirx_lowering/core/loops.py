@@ -15,6 +15,8 @@ SETTLED = "tirx.settled"
 """On a loop that the optimiser has finished with, inner loops included."""
 LEFT_TO_LLVM = "tirx.left_to_llvm"
 """On an innermost loop that the optimiser found nothing to do with, and that gets no hints."""
+NO_LLVM_VECTORS = "tirx.no_llvm_vectors"
+"""On a loop that LLVM's vectoriser could get wrong."""
 WHOLE_STEPS = "tirx.whole_steps"
 """On a loop whose variable lands exactly on its end, and so cannot wrap past it."""
 
@@ -61,17 +63,24 @@ def no_unrolling() -> dict[str, ir.Attribute]:
     return {"tirx.disable_unroll": ir.BoolAttr.get(True)}
 
 
-def _unroll_hint(loop: ir.OpView) -> ir.Attribute | None:
+def _unroll_hint(loop: ir.OpView) -> str | None:
     hints = as_dict(loop.attributes.get("annotations"))
     request = getattr(hints.get("tirx.pragma_unroll"), "value", 0)
     if getattr(hints.get("tirx.disable_unroll"), "value", False):
-        return emit.fixed_attribute("#llvm.loop_annotation<unroll = <disable = true>>")
+        return "disable = true"
     if type(request) is int and 1 < request <= 64:
-        return emit.fixed_attribute(f"#llvm.loop_annotation<unroll = <count = {request} : i32>>")
+        return f"count = {request} : i32"
     if constant_range(loop) is None and LEFT_TO_LLVM not in loop.attributes:
         # Unrolling for an unknown count doubles the code, and slows the short loops down.
-        return emit.fixed_attribute("#llvm.loop_annotation<unroll = <runtimeDisable = true>>")
+        return "runtimeDisable = true"
     return None
+
+
+def _hints(loop: ir.OpView, unrolling: str | None = None) -> emit.Attributes:
+    hints = ["vectorize = <disable = true>"] * (NO_LLVM_VECTORS in loop.attributes)
+    hints += [f"unroll = <{unrolling}>"] * (unrolling is not None)
+    spelling = f"#llvm.loop_annotation<{', '.join(hints)}>"
+    return {"loop_annotation": emit.fixed_attribute(spelling) if hints else None}
 
 
 def _lower_for(loop: ir.OpView) -> list[ir.Value]:
@@ -81,7 +90,7 @@ def _lower_for(loop: ir.OpView) -> list[ir.Value]:
         counter.step = emit.constant(counter.step.type, 1)
     attributes = {
         "unsignedCmp": not is_signed(loop),
-        "loop_annotation": _unroll_hint(loop),
+        **_hints(loop, _unroll_hint(loop)),
         UNROLL_MARK: attribute_value(loop.attributes, "kind") == "unrolled",
     }
     lowered = emit.op("scf.for", [counter.begin, counter.end, counter.step], (), attributes, 1)
@@ -92,7 +101,7 @@ def _lower_for(loop: ir.OpView) -> list[ir.Value]:
 
 
 def _lower_while(loop: ir.OpView) -> list[ir.Value]:
-    lowered = emit.op("scf.while", regions=2)
+    lowered = emit.op("scf.while", attributes=_hints(loop), regions=2)
     for region, ending in enumerate(("scf.condition", "scf.yield")):
         body_of(loop, region).append_to(lowered.regions[region])
         old = terminator(body_of(lowered, region))

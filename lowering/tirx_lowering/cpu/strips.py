@@ -16,10 +16,12 @@ LANES = "tirx.lanes"
 """On a vectorized loop whose iterations are known to be independent: the lanes of a vector."""
 REPEATABLE = "tirx.repeatable"
 """On such a loop whose iterations give the same result if they run twice."""
+STRIDED = "tirx.strided"
+"""On such a loop with a load that skips elements, for which a mask is dear."""
 ALIGNS = "tirx.aligns"
 """On a contiguous store directly in a repeatable loop, whose vectors should be aligned."""
 
-_MAX_OPS_FOR_A_SECOND_COPY = 12
+_MAX_OPS_FOR_A_SECOND_COPY = 24
 
 BodyEmitter = Callable[[ir.Value, ir.Value | None], None]
 """Builds one vector's worth of a loop's body, from the first lane's variable and any mask."""
@@ -121,6 +123,7 @@ def emit_chosen_strips(loop: ir.OpView, emit_body: BodyEmitter, has_free_masks: 
     low, high = RangeAnalysis().of_counter(loop)
     most = high - low + 1
     spares_code = most <= 4 * lanes or count_ops(loop) > _MAX_OPS_FOR_A_SECOND_COPY
+    has_free_masks &= STRIDED not in loop.attributes
     if is_uneven and (most < lanes or (has_free_masks and spares_code)):
         _emit_masked_strips(loop, lanes, emit_body, most)
     else:

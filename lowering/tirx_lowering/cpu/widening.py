@@ -23,16 +23,9 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.addressing import Placement, unbounded_view
 
-DIVISIONS = (
-    "arith.ceildivsi",
-    "arith.ceildivui",
-    "arith.divsi",
-    "arith.divui",
-    "arith.floordivsi",
-    "arith.remsi",
-    "arith.remui",
-    "tirx.floormod",
-)
+QUOTIENTS = ("arith.ceildivsi", "arith.ceildivui", "arith.divsi", "arith.divui", "arith.floordivsi")
+REMAINDERS = ("arith.remsi", "arith.remui", "tirx.floormod")
+DIVISIONS = QUOTIENTS + REMAINDERS
 _STRUCTURE = ("scf.if", "scf.yield", "tirx.for", "tirx.yield")
 _IGNORED = ("llvm.intr.assume", "llvm.intr.prefetch")
 _HANDLED = frozenset((*LOADS, *STORES, *_STRUCTURE, *_IGNORED))

@@ -1,7 +1,7 @@
 """Taking out of a loop the conditions that only its first or last iterations need."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine
@@ -13,6 +13,7 @@ from tirx_dialect.traversal import ancestors, count_ops, find, name_of, producer
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
 from tirx_lowering.core.loops import SETTLED
+from tirx_lowering.cpu.widening import REMAINDERS
 from tirx_lowering.optimiser.lanes import is_vectorizable
 from tirx_lowering.optimiser.nests import Nests, statements, variable_of
 from tirx_lowering.optimiser.remarks import remark
@@ -21,6 +22,7 @@ from tirx_lowering.registry import register_pass
 _EQUAL = emit.INTEGER_PREDICATES.index("eq")
 _AS_AT_LEAST_ZERO = {"sge": (1, 0), "sgt": (1, -1), "sle": (-1, 0), "slt": (-1, -1)}
 """`a < b` is `(a - b) * -1 - 1 >= 0`."""
+_CLAMPS = ("arith.minsi", "arith.maxsi")
 _MIN_INTERIOR_SHARE = 0.85
 _MIN_COUNT = 16
 _MIN_MASKED_COUNT = 96
@@ -91,54 +93,65 @@ def hoist_inits(root: ir.OpView) -> None:
                 nests.forget()
 
 
-def _where_not_negative(nests: Nests, form: Affine, loop: ir.OpView) -> range | None:
+def _where_not_negative(nests: Nests, form: Affine, loop: ir.OpView) -> range:
     """The values of a loop's variable for which a form that it moves is sure to be zero or more."""
     values, variable = constant_range(loop), variable_of(loop)
     if not values or not (slope := form.terms.get(variable, 0)):
-        return None
+        return range(0)
     least = nests.accesses.span(form - Affine({variable: slope}))[0]
     if slope > 0:
         return range(max(values.start, -(least // slope)), values.stop)
     return range(values.start, min(values.stop, least // -slope + 1))
 
 
-def _edge_cases(nests: Nests, loop: ir.OpView) -> Iterator[tuple[Affine, ir.OpView, int | None]]:
-    """A form, a comparison or a clamp, and for a clamp the position of an operand.
+Simpler = Callable[[], ir.Value]
+"""Builds what an op gives in a loop's interior."""
+Decided = list[tuple[ir.OpView, Simpler]]
 
-    Where the form is not negative, the comparison holds, or the clamp gives that operand.
-    """
-    form_of = nests.accesses.affine.of
-    for op in find(loop, "arith.cmpi", "arith.minsi", "arith.maxsi"):
-        if not types.is_integer(op.operands[0].type):
+
+def _edge_cases(nests: Nests, loop: ir.OpView) -> Iterator[tuple[list[Affine], ir.OpView, Simpler]]:
+    """Forms, a comparison, clamp or remainder, and what that gives where no form is negative."""
+    form_of, span = nests.accesses.affine.of, nests.accesses.span
+    for op in find(loop, "arith.cmpi", *_CLAMPS, *REMAINDERS):
+        name, (first, second) = name_of(op), op.operands
+        if not types.is_integer(first.type):
             continue
-        left, right = map(form_of, op.operands)
+        left, right = form_of(first), form_of(second)
         # A form may wrap at 64 bits, which an address can bear and a comparison cannot.
-        if not all(contains(limits(op.operands[0]), nests.accesses.span(f)) for f in (left, right)):
+        if not all(contains(limits(first), span(form)) for form in (left, right)):
             continue
         gap = left - right
-        if name_of(op) != "arith.cmpi":
-            gap *= 1 if name_of(op) == "arith.maxsi" else -1
-            yield from ((gap, op, 0), (gap * -1, op, 1))
-        elif rule := _AS_AT_LEAST_ZERO.get(
-            emit.INTEGER_PREDICATES[op.attributes["predicate"].value]
-        ):
-            yield gap * rule[0] + Affine({}, rule[1]), op, None
+        if name in _CLAMPS:
+            gap *= 1 if name == "arith.maxsi" else -1
+            yield [gap], op, functools.partial(_operand, op, 0)
+            yield [gap * -1], op, functools.partial(_operand, op, 1)
+        elif name == "arith.cmpi":
+            predicate = emit.INTEGER_PREDICATES[op.attributes["predicate"].value]
+            if rule := _AS_AT_LEAST_ZERO.get(predicate):
+                yield [gap * rule[0] + Affine({}, rule[1])], op, lambda: emit.boolean(True)
+        elif not right.terms and right.constant > 0 and (middle := sum(span(left)) // 2) >= 0:
+            whole = middle - middle % right.constant
+            rest = left - Affine({}, whole)
+            forms = [rest, right - rest - Affine({}, 1)]
+            yield forms, op, functools.partial(_operand, op, 0, less=whole)
 
 
-Decided = list[tuple[ir.OpView, int | None]]
+def _operand(op: ir.OpView, position: int, less: int = 0) -> ir.Value:
+    operand = op.operands[position]
+    return emit.arith("subi", operand, less, nsw=True) if less else operand
 
 
 def _interior(nests: Nests, loop: ir.OpView, min_count: int) -> tuple[range, Decided] | None:
-    """A range that leaves out a loop's ends, and the guards and clamps that do nothing in it."""
+    """A range that leaves out a loop's ends, and the ops that are simpler in it."""
     values = constant_range(loop)
     if not values or length(values) < min_count or count_ops(loop) > _MAX_PEELED_OPS:
         return None
     interior, decided = values, Decided()
-    for form, op, position in _edge_cases(nests, loop):
-        if holds := _where_not_negative(nests, form, loop):
-            narrower = range(max(interior.start, holds.start), min(interior.stop, holds.stop))
-            if length(narrower) >= length(values) * _MIN_INTERIOR_SHARE:
-                interior, decided = narrower, [*decided, (op, position)]
+    for forms, op, simpler in _edge_cases(nests, loop):
+        parts = [interior, *(_where_not_negative(nests, form, loop) for form in forms)]
+        narrower = range(max(part.start for part in parts), min(part.stop for part in parts))
+        if length(narrower) >= length(values) * _MIN_INTERIOR_SHARE:
+            interior, decided = narrower, [*decided, (op, simpler)]
     return (interior, decided) if decided else None
 
 
@@ -160,22 +173,21 @@ def _peel(loop: ir.OpView, interior: range, decided: Decided) -> None:
             bound_by(copy := loop.clone(ip=place), edge)
             copy.attributes[SETTLED] = emit.attribute(True)
     bound_by(loop, interior)
-    with ir.InsertionPoint(loop), loop.location:
-        truth = emit.boolean(True)
-    for op, position in decided:
-        op.result.replace_all_uses_with(truth if position is None else op.operands[position])
+    for op, simpler in decided:
+        with ir.InsertionPoint(op), op.location:
+            op.result.replace_all_uses_with(simpler())
 
 
 @register_pass("tirx-peel-guards", opt_level=2, nestable=True)
 def peel_guards(root: ir.OpView, *, vector_bits: int = 256) -> None:
     """Split off the first and last few iterations of a loop that would become vector lanes.
 
-    Those keep the comparisons that guard against padding, and the clamps of indices. The interior
-    loses them, and so needs no masks and no gathers. The bounds must be constants.
+    Those keep the comparisons that guard against padding, and the clamps and remainders of indices.
+    The interior loses them, and so needs no masks and no gathers. The bounds must be constants.
     """
     nests, planned, taken = Nests(root), [], set[ir.OpView]()
     for loop in nests.loops:
-        if loop in taken or not find(loop, "scf.if", "arith.minsi", "arith.maxsi"):
+        if loop in taken or not find(loop, "scf.if", *_CLAMPS, *REMAINDERS):
             continue
         if is_vectorizable(nests, loop):
             taken.update(ancestors(loop))

@@ -17,7 +17,7 @@ from tirx_dialect.traversal import (
 from tirx_lowering.core.exits import FunctionExits
 from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS, calls_library
 from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, updates_after
-from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE
+from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE, STRIDED
 from tirx_lowering.cpu.widening import can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.optimiser.nests import (
@@ -94,6 +94,11 @@ def _widest_bits(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> int:
     return max([8, *floats, *(touch.bits for touch in moving)])
 
 
+def _is_strided(nests: Nests, loop: ir.OpView) -> bool:
+    dependences = nests.of(loop)
+    return any(abs(dependences.stride_of(touch) or 0) > 1 for touch in dependences.touches)
+
+
 def _fitting(count: float, per_vector: int, most_vectors: int, overhead: float) -> int:
     """The lanes that run a loop fastest, if each round costs `overhead` vectors besides its own."""
     if count == math.inf:
@@ -167,6 +172,8 @@ def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits:
     else:
         vectors = 2 if is_small and (vector_bits < 512 or not nests.is_independent(loop)) else 1
     vectors = min(vectors, max(1, _MAX_LANES // per_vector))
+    if _is_strided(nests, loop) and count_of(loop) < vectors * per_vector:
+        vectors = max(1, int(count_of(loop)) // per_vector)
     return _fitting(count_of(loop), per_vector, vectors, overhead)
 
 
@@ -219,6 +226,7 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
             remark(loop, f"runs in vectors of {lanes} lanes")
             facts = {
                 PARTIAL_RESULTS: not nests.is_independent(loop),
+                STRIDED: _is_strided(nests, loop),
                 REPEATABLE: all(touch.writes for touch in nests.of(loop).shared),
             }
             marks.append((loop, {"kind": "vectorized", LANES: lanes, **facts}))

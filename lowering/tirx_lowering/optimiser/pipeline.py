@@ -17,6 +17,7 @@ from tirx_lowering.optimiser import (
     remarks,
     rows,
     simplification,
+    skipping,
     transposes,
     views,
 )
@@ -25,7 +26,7 @@ from tirx_lowering.registry import register_pipeline
 PASS_MODULES = (
     *(accumulators, contractions, distribution, finishing, forwarding, fusion, guards, hulls),
     *(interchange, lanes, overlap, parallelism, producers, remarks, rows, simplification),
-    *(transposes, views),
+    *(skipping, transposes, views),
 )
 
 
@@ -51,6 +52,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-distribute-loops",
         "tirx-promote-accumulators",
         f"tirx-tile-contractions{{{vectors} vector-registers={vector_registers}}}",
+        "tirx-skip-blocks",
         f"tirx-tile-rows{{{vectors}}}",
         "tirx-tile-transposes",
         "tirx-parallelize",

@@ -7,13 +7,15 @@ from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.contractions import parts_around, reductions_in
 from tirx_lowering.optimiser.kernels import Kernel, inspect_kernel
 from tirx_lowering.optimiser.lanes import has_close_lanes, reorderable_cells
-from tirx_lowering.optimiser.nests import Nests, likely_count, variable_of
+from tirx_lowering.optimiser.nests import Nests, likely_count, steps_of, variable_of
 from tirx_lowering.optimiser.packing import emit_kernel
 from tirx_lowering.optimiser.remarks import label, remark
 from tirx_lowering.optimiser.tiles import Band, crossing, tiled
 from tirx_lowering.registry import register_pass
 
-_MIN_ROWS = 8
+MIN_ROWS = 8
+_MIN_STEPS = 128
+"""For all rows together. Fewer do not pay for a transposition."""
 _PACK_BYTES = 8 << 10
 _OPS_TO_HIDE_A_GATHER = 6
 
@@ -48,9 +50,11 @@ def tile_rows(root: ir.OpView, *, vector_bits: int = 256) -> None:
     for rows in nests.loops:
         if (
             rows in taken
-            or likely_count(rows) < _MIN_ROWS
+            or likely_count(rows) < MIN_ROWS
             or not (reductions := reductions_in(nests, rows))
         ):
+            continue
+        if steps_of(rows) < _MIN_STEPS:
             continue
         if not nests.is_independent(rows) or has_close_lanes(nests, rows):
             continue
@@ -61,7 +65,7 @@ def tile_rows(root: ir.OpView, *, vector_bits: int = 256) -> None:
             taken.update(ancestors(rows))
     for rows, parts, shared, kernels in planned:
         width = min(16, vector_bits // max(kernel.bits for kernel in kernels.values()))
-        if count_of(rows) % (2 * width) == 0 or width < _MIN_ROWS:
+        if count_of(rows) % (2 * width) == 0 or width < MIN_ROWS:
             width *= 2  # A second vector fills the wait for the first one's result.
         with tiled([rows], [Band([rows], width, width)], shared) as tile:
             for part in parts:

@@ -207,6 +207,53 @@ CASES = {
         lambda A: A - np.pad(A[1:, :1] * A[:1, 1:], (min(len(A), 1), 0)),
         {"n": 45},
     ),
+    "short rows": Case(
+        "is joined with",
+        "A: tensor(m, 5, 7), S: tensor(m), B: tensor(m, 5, 7)",
+        """
+        for c, i, j in T.grid(m, 5, 7):
+            B[c, i, j] += A[c, i, j] * S[c]
+        """,
+        lambda A, S, B: B + A * S[:, None, None],
+        {"m": 9},
+        ("float32", "int8"),
+    ),
+    "a flattened copy": Case(
+        "is one copy of bytes",
+        "A: tensor(m, 35), B: tensor(m * 35)",
+        """
+        for i in range(m * 35):
+            B[i] = A[i // 35, i % 35]
+        """,
+        lambda A, B: A.ravel(),
+        {"m": 230},
+        ("float16", "uint8"),
+        symbolic="",
+    ),
+    "a division by a size": Case(
+        "removes a division",
+        "A: tensor(m, n), B: tensor(m * n)",
+        """
+        for i in range(m * n):
+            B[i] += A[i // n, i % n]
+        """,
+        lambda A, B: B + A.ravel(),
+        {"n": 37, "m": 7},
+    ),
+    "whole rows of padding": Case(
+        "picks each guarded row",
+        "A: tensor(m, 37), B: tensor(m, 37)",
+        """
+        for i, c in T.grid(m, 37):
+            for k in range(3):
+                B[i, c] += A[i + k - 1, c] if 0 < i + k and i + k <= m else T.cast(2, dtype)
+        """,
+        lambda A, B: (
+            B + sum(np.pad(A, [(1, 1), (0, 0)], constant_values=2)[k:][: len(A)] for k in range(3))
+        ),
+        {"m": 5},
+        ("float32", "uint8"),
+    ),
     "a few sums side by side": Case(
         "keeps its result in a register",
         "A: tensor(n, 3), B: tensor(3)",

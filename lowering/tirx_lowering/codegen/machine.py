@@ -43,9 +43,9 @@ def parse(text: str, machine: Machine, context: llvm.ContextRef | None = None) -
     return module
 
 
-def optimise(module: llvm.ModuleRef, machine: Machine, opt_level: int) -> None:
+def optimise(module: llvm.ModuleRef, machine: Machine, opt_level: int, slp: bool = True) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=opt_level)
-    tuning.loop_vectorization = tuning.slp_vectorization = opt_level > 1
+    tuning.loop_vectorization, tuning.slp_vectorization = opt_level > 1, slp and opt_level > 1
     builder = llvm.create_pass_builder(target_machine(machine, opt_level), tuning)
     passes = builder.getModulePassManager()
     passes.run(module, builder)
@@ -85,8 +85,13 @@ def compile_text(text: str, machine: Machine, opt_level: int, assembly: bool = F
         tidy(module, machine, has_hot_loops=True)
     else:
         optimise(module, machine, opt_level)
-    # LLVM's level-0 back end for x86 aborts on some shuffles of loads.
-    back_end = target_machine(machine, max(opt_level, "shufflevector" in text))
+        try:
+            module.verify()
+        except RuntimeError:
+            # LLVM 22's SLP vectoriser can put a use before its definition, and the back end aborts.
+            optimise(module := parse(text, machine), machine, opt_level, slp=False)
+    # LLVM's level-0 back end for x86 aborts on some shuffles of loads, and on some casts of bools.
+    back_end = target_machine(machine, max(opt_level, 1))
     return bytes(
         back_end.emit_assembly(module).encode() if assembly else back_end.emit_object(module)
     )

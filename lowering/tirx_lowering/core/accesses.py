@@ -219,17 +219,29 @@ def _load_skipping(access: Access, start: ir.Value, stride: int) -> list[ir.Valu
 
 
 def _load_skipping_masked(access: Access, start: ir.Value, stride: int) -> list[ir.Value]:
-    """One long load whose mask has gaps, and a shuffle."""
+    """Loads whose masks have gaps, and a shuffle.
+
+    They end with the last lane, since LLVM reads a register whose mask is all false unmasked.
+    """
     result, mask = access.value_type, access.mask
     assert mask is not None
     lanes = types.lanes(result)
-    length = 1 << (lanes * stride - 1).bit_length()
-    picks = [lanes if n % stride else min(n // stride, lanes) for n in range(length)]
-    window = ir.VectorType.get([length], result.element_type)
-    place = [_memref_from(start, result.element_type, length), emit.index(0)]
-    spread = emit.shuffle(mask, emit.zero(mask.type), picks)
-    loaded = emit.value("vector.maskedload", [*place, spread, emit.zero(window)], window)
-    return [emit.shuffle(loaded, loaded, range(0, lanes * stride, stride))]
+    places, memory = (
+        range(0, lanes * stride, stride),
+        _memref_from(start, result.element_type, lanes * stride),
+    )
+    parts = []
+    for first in range(0, places[-1] + 1, lanes):
+        picks = [n // stride if n in places else lanes for n in range(first, first + lanes)]
+        part = emit.zero(result)
+        if min(picks) < lanes:
+            spread = emit.shuffle(mask, emit.zero(mask.type), picks)
+            part = emit.value(
+                "vector.maskedload", [memory, emit.index(first), spread, part], result
+            )
+        parts.append(part)
+    loaded = emit.concatenate(parts)
+    return [emit.shuffle(loaded, loaded, places)]
 
 
 def _at_any_indices(access: Access, start: ir.Value, spacing: Number) -> list[ir.Value]:

@@ -14,7 +14,7 @@ REORDERABLE = {
 """Each op's kind of `vector.reduction`."""
 
 
-def updates_after(load: ir.OpView) -> tuple[list[ir.OpView], list[ir.OpView]]:
+def _updates_after(load: ir.OpView) -> tuple[list[ir.OpView], list[ir.OpView]]:
     """The chain of reorderable ops that is all that a load goes into, and the users of its end."""
     chain = [load]
     while len(ends := users(chain[-1].result)) == 1 and name_of(ends[0]) in REORDERABLE:
@@ -22,11 +22,19 @@ def updates_after(load: ir.OpView) -> tuple[list[ir.OpView], list[ir.OpView]]:
     return chain[1:], ends
 
 
+def is_reduced(load: ir.OpView) -> bool:
+    """Whether a load only goes through ops of one reorderable kind, and is stored back."""
+    updates, ends = _updates_after(load)
+    if len(set(map(name_of, updates))) != 1 or len(ends) != 1 or name_of(ends[0]) not in STORES:
+        return False
+    return bool(ends[0].operands[0] == load.operands[0] and ends[0].parent == load.parent)
+
+
 class PartialResult:
     """A row of partial results for one variable, built before the loop and reduced after it."""
 
     def __init__(self, load: ir.OpView, lanes: int) -> None:
-        self.variable, (updates, _) = load.operands[0], updates_after(load)
+        self.variable, (updates, _) = load.operands[0], _updates_after(load)
         self._kind = REORDERABLE[name_of(updates[0])]
         for op in updates if self._kind == "add" else ():
             # In another order, the sums on the way may wrap.
@@ -49,10 +57,9 @@ class PartialResult:
 def start_partial_results(loop: ir.OpView, lanes: int) -> list[PartialResult]:
     if PARTIAL_RESULTS not in loop.attributes:
         return []
-    stored = {store.operands[0] for store in find(loop, *STORES)}
     return [
         PartialResult(load, lanes)
         for load in find(loop, *LOADS)
-        if (tensor := load.operands[0]) in stored
-        if tensor.type.shape == [1] and not is_defined_in(tensor, loop)
+        if load.operands[0].type.shape == [1] and not is_defined_in(load.operands[0], loop)
+        if is_reduced(load)
     ]

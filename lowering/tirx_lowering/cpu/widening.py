@@ -26,6 +26,8 @@ from tirx_lowering.addressing import Placement, unbounded_view
 QUOTIENTS = ("arith.ceildivsi", "arith.ceildivui", "arith.divsi", "arith.divui", "arith.floordivsi")
 REMAINDERS = ("arith.remsi", "arith.remui", "tirx.floormod")
 DIVISIONS = QUOTIENTS + REMAINDERS
+ONLY_MASKS = "tirx.only_masks"
+"""On an `scf.if` whose sides are quick and harmless when none of their lanes is active."""
 _STRUCTURE = ("scf.if", "scf.yield", "tirx.for", "tirx.yield")
 _IGNORED = ("llvm.intr.assume", "llvm.intr.prefetch")
 _HANDLED = frozenset((*LOADS, *STORES, *_STRUCTURE, *_IGNORED))
@@ -275,7 +277,7 @@ class Widener:
     def _emit_masked(
         self, block: ir.Block, mask: ir.Value, results: Sequence[ir.Type]
     ) -> list[ir.Value]:
-        if self._is_cheaper_than_a_branch(block):
+        if ONLY_MASKS in block.owner.attributes or self._is_cheaper_than_a_branch(block):
             return self._emit_block(block, mask)
         return emit.if_else(
             emit.any_lane(mask),

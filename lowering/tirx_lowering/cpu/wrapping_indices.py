@@ -16,6 +16,7 @@ from tirx_dialect.traversal import (
     bottom_up,
     constant_integer,
     find,
+    is_defined_in,
     name_of,
     producer,
     users,
@@ -30,27 +31,31 @@ _WIDENINGS = ("arith.extsi", "arith.extui", "arith.index_cast", "arith.index_cas
 
 
 class _Flow:
-    """Which integers may count, and which of those may wrap. Both pass through local tensors."""
+    """Which integers may count, and which of those may wrap."""
 
     def __init__(self) -> None:
         self._ranges = RangeAnalysis()
-        self._counts: dict[ir.Value, bool] = {}
+        self._origins: dict[ir.Value, frozenset[ir.Value]] = {}
 
-    def _may_count(self, value: ir.Value) -> bool:
-        """LLVM sees no counter in what comes from an argument's memory."""
+    def origins(self, value: ir.Value) -> frozenset[ir.Value]:
+        """The variables that a value is made from. LLVM sees no counter in an argument's memory."""
 
         def inputs(each: ir.Value) -> list[ir.Value]:
             is_arithmetic = isinstance(each, ir.OpResult) and _is_arithmetic(each.owner)
             return list(each.owner.operands) if is_arithmetic else []
 
-        def derive(each: ir.Value) -> bool:
-            if load := producer(each, *LOADS):
-                return producer(load.operands[0], *ALLOCATIONS) is not None
-            if operands := inputs(each):
-                return any(self._counts[operand] for operand in operands)
-            return constant_integer(each) is None
+        def derive(each: ir.Value) -> frozenset[ir.Value]:
+            load = producer(each, *LOADS)
+            if constant_integer(each) is not None or (load and not _is_local(load.operands[0])):
+                return frozenset()
+            operands = inputs(each)
+            return (
+                frozenset().union(*(self._origins[v] for v in operands))
+                if operands
+                else frozenset([each])
+            )
 
-        return bottom_up(value, self._counts, inputs, derive)
+        return bottom_up(value, self._origins, inputs, derive)
 
     def may_wrap(self, op: ir.OpView) -> bool:
         name, first = name_of(op), op.operands[0]
@@ -70,7 +75,7 @@ class _Flow:
             wraps = types.bit_width(first.type) > 1 and not (
                 name in REMAINDERS and contains((0, (size or 0) - 1), self._ranges.of(first))
             )
-        return wraps and self._may_count(op.result)
+        return wraps and bool(self.origins(op.result))
 
 
 def _is_arithmetic(op: ir.OpView) -> bool:
@@ -78,27 +83,34 @@ def _is_arithmetic(op: ir.OpView) -> bool:
     return name.startswith("arith.") or name == "tirx.floormod"
 
 
-def _index_users(sources: list[ir.Value]) -> list[ir.OpView]:
-    """The accesses, pointer ops and calls that some integers go into."""
-    pending, seen, found = list(sources), set(sources), []
+def _is_local(tensor: ir.Value) -> bool:
+    return producer(tensor, *ALLOCATIONS) is not None
+
+
+def _reaching_indices(sources: list[ir.Value]) -> list[ir.Value]:
+    """The integers that go into an index, a pointer op or a call, also through local tensors."""
+    pending, ends = list(sources), []
+    feeders: dict[ir.Value, list[ir.Value]] = {value: [] for value in sources}
     while pending:
-        value = pending.pop()
-        for user in users(value):
+        for user in users(value := pending.pop()):
             name, onward = name_of(user), []
             if _is_arithmetic(user) or (name in LOADS and value == user.operands[0]):
                 onward = list(user.results)
             elif name == "scf.yield":
                 onward = list(user.parent.results)
             elif name in STORES and value not in Access.of(user).indices:
-                onward = [user.operands[0]] * bool(producer(user.operands[0], *ALLOCATIONS))
+                onward = [user.operands[0]] * _is_local(user.operands[0])
             elif name not in ("scf.if", "tirx.assert", "vector.broadcast", *LOOPS):
-                found.append(user)
+                ends.append(value)
             for each in onward:
-                is_integer = types.is_integer(each.type) and types.bit_width(each.type) > 1
-                if each not in seen and (is_integer or name in STORES):
-                    seen.add(each)
-                    pending.append(each)
-    return found
+                if name in STORES or (
+                    types.is_integer(each.type) and each.type != types.integer(1)
+                ):
+                    pending += [each] * (each not in feeders)
+                    feeders.setdefault(each, []).append(value)
+    while ends:
+        ends += feeders.pop(ends.pop(), [])
+    return [value for value in sources if value not in feeders]
 
 
 @register_pass("tirx-protect-wrapping-indices", opt_level=2)
@@ -111,14 +123,14 @@ def protect_wrapping_indices(module: ir.OpView) -> None:
         return
     flow = _Flow()
     suspects = find(module, *REMAINDERS, *_QUOTIENTS, *_WIDENINGS, "arith.andi")
-    found = _index_users([op.result for op in suspects if flow.may_wrap(op)])
-    if not all(symbols.is_entry(symbols.function_of(op)) for op in found):
-        found += find(module, "func.call")  # LLVM may inline the index into a caller's loop.
-    seen = set[ir.OpView]()
-    for op in found:
-        for outer in ancestors(op):
-            if outer in seen:
-                break
-            if name_of(outer) in LOOPS:
-                outer.attributes[NO_LLVM_VECTORS] = emit.attribute(True)
-            seen.add(outer)
+    marked, any_in_helper = [], False
+    for value in _reaching_indices([op.result for op in suspects if flow.may_wrap(op)]):
+        origins = flow.origins(value)
+        loops = [outer for outer in ancestors(value.owner) if name_of(outer) in LOOPS]
+        marked += [loop for loop in loops if any(is_defined_in(each, loop) for each in origins)]
+        any_in_helper |= not symbols.is_entry(symbols.function_of(value.owner))
+    # LLVM may inline the index into a caller's loop.
+    for call in find(module, "func.call") if any_in_helper else []:
+        marked += [outer for outer in ancestors(call) if name_of(outer) in LOOPS]
+    for loop in marked:
+        loop.attributes[NO_LLVM_VECTORS] = emit.attribute(True)

@@ -11,6 +11,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import body_of, is_defined_in, name_of
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.kernels import Kernel, inspect_kernel
+from tirx_lowering.optimiser.lanes import has_close_lanes
 from tirx_lowering.optimiser.nests import (
     ASSUMED_COUNT,
     Nests,
@@ -35,6 +36,7 @@ VECTOR_COUNTS = (1, 2, 4)
 _MAX_JAMMED_OPS = 96
 _ROWS_PER_BLOCK = 192
 _LATENCY = 4
+_CYCLES_PER_ROW = 8
 # Cycles to move one element, by how its tensor lies.
 _CONTIGUOUS, _TRANSPOSED, _SCATTERED = 0.1, 0.4, 1.5
 
@@ -130,6 +132,14 @@ class _Planner:
             if len(fit) == len(kernels) and math.prod(map(likely_count, lanes)) >= _MIN_LANES:
                 yield from self._shapes(rows, lanes, fit)
 
+    def pays(self, plan: _Plan) -> bool:
+        """Lanes that are mostly padding may lose to the innermost loop's, taken as they are."""
+        lane, per_vector = self._band[-1], self._vector_bits // plan.kernels[0].bits
+        if _waste(plan.lanes) < 2 or not has_close_lanes(self._nests, lane):
+            return True
+        work = self._steps * max(1, *(kernel.vector_ops for kernel in plan.kernels))
+        return plan.cycles < work * _waste(Band([lane], per_vector, per_vector)) / per_vector
+
     def _moving_cost(
         self, touches: Sequence[Touch], lane: ir.OpView, across: Sequence[ir.OpView]
     ) -> float:
@@ -179,9 +189,8 @@ class _Planner:
                 loading = vectors * packed + at_once * row_ops
                 # Loads share the decoder with the arithmetic, so fewer are better even if hidden.
                 step = max(computing / 2, loading / 2, _LATENCY) + loading / 16
-                cycles = (
-                    self._steps * step / (at_once * width) * _waste(lane_band) * _waste(row_band)
-                )
+                each = (self._steps * step / at_once + _CYCLES_PER_ROW) / width
+                cycles = each * _waste(lane_band) * _waste(row_band)
                 yield _Plan(
                     cycles + packing / math.prod(row_band.counts) + storing,
                     row_band,
@@ -244,8 +253,9 @@ def tile_contractions(
             name_of(v.owner) == "tirx.alloc" and not is_cell(v) for v in shared
         ):
             continue
-        plans = _Planner(nests, band, reductions, vector_bits, vector_registers).plans()
-        if plan := min(plans, key=lambda plan: plan.cycles, default=None):
+        planner = _Planner(nests, band, reductions, vector_bits, vector_registers)
+        plan = min(planner.plans(), key=lambda plan: plan.cycles, default=None)
+        if plan and planner.pays(plan):
             planned.append((band, parts, shared, plan))
     for band, parts, shared, plan in planned:
         rows, lanes = (

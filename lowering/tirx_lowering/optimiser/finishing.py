@@ -20,6 +20,7 @@ from tirx_lowering.codegen import FINISHED_LOOPS
 from tirx_lowering.copier import Copier
 from tirx_lowering.core.loops import SETTLED, no_unrolling
 from tirx_lowering.cpu.strips import LANES
+from tirx_lowering.optimiser.joining import COPY
 from tirx_lowering.optimiser.nests import is_value, size_of, under_test, variable_of
 from tirx_lowering.optimiser.scalar_loops import SCALAR
 from tirx_lowering.optimiser.tiles import from_begin
@@ -115,7 +116,8 @@ def finish_loops(module: ir.OpView) -> None:
     loops = find(module, *LOOPS)
     chosen = [loop for loop in loops if LANES in loop.attributes or SCALAR in loop.attributes]
     calls = {call: symbols.callee_name(call) for call in find(module, "func.call")}
-    leaves = chosen + [call for call, callee in calls.items() if names.TRANSPOSE in callee]
+    transposes = [call for call, callee in calls.items() if names.TRANSPOSE in callee]
+    leaves = [*chosen, *transposes, *find(module, COPY)]
     around = {outer for op in leaves for outer in ancestors(op) if name_of(outer) == "tirx.for"}
     around -= {loop.parent.opview for loop in chosen if _is_row_of_small_matrix(loop)}
     settled = [loop for loop in loops if SETTLED in loop.attributes]
@@ -124,7 +126,7 @@ def finish_loops(module: ir.OpView) -> None:
         symbols.symbol_name(f) for f in symbols.functions(module) if "no_inline" not in f.attributes
     }
     is_open = not helpers.isdisjoint(calls.values())
-    if loops and done.issuperset(loops) and not is_open and not find(module, "gpu.launch"):
+    if leaves and done.issuperset(loops) and not is_open and not find(module, "gpu.launch"):
         module.attributes["llvm.ident"] = emit.attribute(FINISHED_LOOPS)
     for loop in list(around):
         if "annotations" not in loop.attributes:

@@ -10,24 +10,27 @@ from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
 from tirx_dialect.traversal import (
     ancestors,
     body_of,
+    count_ops,
     descendants,
     find,
     name_of,
 )
 from tirx_lowering.core.exits import FunctionExits
 from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS, calls_library
-from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, updates_after
+from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, is_reduced
 from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE, STRIDED
-from tirx_lowering.cpu.widening import can_widen, may_trap
+from tirx_lowering.cpu.widening import DIVISIONS, ONLY_MASKS, can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.optimiser.nests import (
     DIVERGENT,
     Nests,
     is_cell,
     is_exited,
+    is_value,
     likely_count,
     steps_of,
 )
+from tirx_lowering.optimiser.padding_rows import PaddedLoad, choose_rows, padded_loads
 from tirx_lowering.optimiser.remarks import is_explained, remark
 from tirx_lowering.optimiser.scalar_loops import explain_closed, scalar_marks
 from tirx_lowering.registry import register_pass
@@ -80,9 +83,7 @@ def reorderable_cells(nests: Nests, loop: ir.OpView) -> list[ir.Value]:
         ops = [touch.op for touch in dependences.touches if touch.tensor == cell]
         if not is_cell(cell) or [name_of(op) for op in ops] != ["tirx.load", "tirx.store"]:
             return []
-        updates, ends = updates_after(ops[0])
-        is_one_kind = len({name_of(op) for op in updates}) == 1 and ends == ops[1:]
-        if not is_one_kind or ops[0].operation.block != ops[1].operation.block:
+        if not is_reduced(ops[0]):
             return []
     return cells
 
@@ -126,6 +127,15 @@ def _is_better_unrolled(loop: ir.OpView) -> bool:
     )
 
 
+def _reads_records(nests: Nests, loop: ir.OpView) -> bool:
+    """Whether a light loop reads several fields of each short row. LLVM loads such rows once."""
+    dependences = nests.of(loop)
+    fields = [t for t in dependences.touches if abs(dependences.stride_of(t) or 0) > 2]
+    is_light = steps_of(loop) <= _MAX_LOAD_STRIDE * likely_count(loop)
+    is_repeated = len(fields) > 2 or any(touch.op.parent != loop for touch in fields)
+    return is_light and is_repeated and not find(loop, "scf.if", "tirx.while", *INEXACT_FUNCTIONS)
+
+
 def _can_afford(nests: Nests, loop: ir.OpView, far: list[Touch]) -> bool:
     """Whether math functions outweigh the stores that go lane by lane, such as interleaved ones."""
     are_near_stores = all(
@@ -141,7 +151,7 @@ def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | No
         return "an iteration needs what an earlier one stored, or may do so"
     if is_exited(loop):
         return "it can be left early"
-    if not _can_afford(nests, loop, _far_accesses(nests, loop)):
+    if not _can_afford(nests, loop, _far_accesses(nests, loop)) or _reads_records(nests, loop):
         return "the elements of neighbouring iterations lie far apart"
     if any(calls_library(op) or may_trap(op) for op in ops):
         return "it has an operation with no vector form"
@@ -152,7 +162,20 @@ def is_vectorizable(nests: Nests, loop: ir.OpView) -> bool:
     return _why_scalar(nests, loop, descendants(loop)) is None
 
 
-def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits: int) -> int:
+def _only_guards_rows(nests: Nests, loop: ir.OpView, branch: ir.OpView) -> bool:
+    """Whether a branch only picks among contiguous loads, as padding or a concatenation does."""
+    dependences, touches = nests.of(loop), nests.accesses.touches(branch)
+    return (
+        is_value(branch)
+        and count_ops(branch) <= _SMALL_BODY_OPS
+        and not find(branch, *INEXACT_FUNCTIONS, *DIVISIONS)
+        and all(dependences.stride_of(t) == 1 for t in touches)
+    )
+
+
+def _lanes_for(
+    nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits: int, has_branches: bool
+) -> int:
     per_vector = max(2, vector_bits // _widest_bits(nests, loop, ops))
     inner = [op for op in ops if name_of(op) in LOOPS]
     is_small = len(ops) <= _SMALL_BODY_OPS and not find(loop, *INEXACT_FUNCTIONS)
@@ -161,12 +184,12 @@ def _lanes_for(nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits:
         vectors, overhead = 4, 2
     elif inner and max(map(steps_of, inner)) >= _LONG_STEPS:
         # Each vector is a chain of its own, and enough of them hide each other's latency.
-        vectors, overhead = (
-            (max(1, 8 // max(1, len(find(loop, "tirx.alloc")))) if is_small else 2),
-            2,
-        )
+        room = vector_bits // 32 // max(1, len(find(loop, "tirx.alloc")))
+        vectors, overhead = min(8, max(1, room)) if is_small else 2, 2
+        if not is_small and not find(loop, *INEXACT_FUNCTIONS):
+            vectors = max(2, vector_bits // 128)
     elif inner and not find(loop, *INEXACT_FUNCTIONS):
-        vectors, overhead = (4, 2) if find(loop, "scf.if") else (2, overhead)
+        vectors, overhead = (4, 2) if has_branches else (2, overhead)
     elif is_small and count_of(loop) in (2 * per_vector, 4 * per_vector):
         vectors = 4  # One long vector, and so no loop at all.
     else:
@@ -214,6 +237,7 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
     """
     nests, taken = Nests(root, DIVERGENT), set[ir.OpView]()
     marks: list[tuple[ir.OpView, emit.Attributes]] = []
+    paddings: list[tuple[ir.OpView, list[PaddedLoad]]] = []
     reasons: dict[ir.OpView, str] = {}
     for loop in nests.loops:
         if loop in taken:
@@ -222,7 +246,16 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
         if (reason := _why_scalar(nests, loop, ops)) is not None:
             reasons[loop] = reason
         elif not is_loop_of_kind(loop, "parallel"):
-            lanes = _lanes_for(nests, loop, ops, vector_bits)
+            branches = find(loop, "scf.if")
+            # Only AVX-512 has masks that cost next to nothing.
+            masked = [
+                b for b in branches if vector_bits >= 512 and _only_guards_rows(nests, loop, b)
+            ]
+            marks += [(branch, {ONLY_MASKS: True}) for branch in masked]
+            padded = padded_loads(nests.of(loop)) if branches else []
+            has_branches = len(padded) < len(branches)
+            lanes = _lanes_for(nests, loop, ops, vector_bits, has_branches)
+            paddings.append((loop, padded))
             remark(loop, f"runs in vectors of {lanes} lanes")
             facts = {
                 PARTIAL_RESULTS: not nests.is_independent(loop),
@@ -247,3 +280,5 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
             _lower_exits(op)
         for name, mark in emit.attribute_dict(attributes).items():
             op.attributes[name] = mark
+    for loop, padded in paddings:
+        choose_rows(loop, padded)

@@ -21,7 +21,9 @@ from tirx_lowering.optimiser.nests import (
     Nests,
     counting,
     is_exited,
+    likely_count,
     size_of,
+    steps_of,
     variable_of,
 )
 from tirx_lowering.optimiser.remarks import remark
@@ -32,6 +34,7 @@ from tirx_lowering.registry import register_pass
 _FEW_ITERATIONS, _ENOUGH_ITERATIONS = 8, 48
 _MIN_BLOCK, _MAX_BLOCK = 128, 8192
 _WHILE_ROUNDS = 64
+_MIN_TASK = 512
 
 
 Work = dict[tuple[ir.OpView, ...], float]
@@ -140,6 +143,8 @@ def _leading(nests: Nests, chain: Sequence[ir.OpView]) -> tuple[list[ir.OpView],
         known = math.prod(count for count in counts if count != math.inf)
         if known >= _ENOUGH_ITERATIONS or not nests.is_independent(loop) or is_exited(loop):
             break
+        if math.prod(counts) >= _FEW_ITERATIONS and steps_of(loop) < _MIN_TASK * likely_count(loop):
+            break  # Each task would have to divide to find its place, for very little work.
         if _must_stay_linear(nests, chain, position):
             if math.prod(counts) >= _FEW_ITERATIONS or count_of(loop) < 2 * _MIN_BLOCK:
                 break

@@ -10,6 +10,7 @@ from tirx_lowering.optimiser import (
     guards,
     hulls,
     interchange,
+    joining,
     lanes,
     overlap,
     parallelism,
@@ -26,7 +27,7 @@ from tirx_lowering.registry import register_pipeline
 PASS_MODULES = (
     *(accumulators, contractions, distribution, finishing, forwarding, fusion, guards, hulls),
     *(interchange, lanes, overlap, parallelism, producers, remarks, rows, simplification),
-    *(skipping, transposes, views),
+    *(joining, skipping, transposes, views),
 )
 
 
@@ -57,6 +58,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-tile-transposes",
         "tirx-parallelize",
         "tirx-transpose-copies",
+        f"tirx-join-loops{{{vectors}}}",
         f"tirx-peel-guards{{{vectors}}}",
         f"tirx-choose-lanes{{{vectors}}}",
         "tirx-finish-loops",

@@ -4,9 +4,10 @@ import collections
 import functools
 
 from tirx_dialect import emit, symbols
+from tirx_dialect.analysis.accesses import is_counter
+from tirx_dialect.analysis.affine import cannot_wrap
 from tirx_dialect.analysis.loops import constant_range, count_of
 from tirx_dialect.bindings import ir
-from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import (
     attributes_of,
     body_of,
@@ -15,10 +16,13 @@ from tirx_dialect.traversal import (
     find,
     inline_body,
     name_of,
+    producer,
     users,
 )
+from tirx_lowering.addressing import Number
 from tirx_lowering.optimiser.nests import (
     Nests,
+    as_type,
     counting,
     holder_in,
     is_cell,
@@ -31,42 +35,64 @@ from tirx_lowering.stir.divisions import cancel_divisions_among
 from tirx_lowering.transforms.inlining import inline
 
 _DIVISIONS = ("arith.floordivsi", "arith.divsi", "tirx.floormod", "arith.remsi")
-_MIN_SPLIT = 4
+_RESIZINGS = ("arith.extsi", "arith.index_cast", "arith.trunci")
 _MAX_ROUNDS = 6
 _MAX_UNROLLED, _MIN_LONG_COUNT = 4, 16
 _MAX_INLINED_OPS = 1024
 
 
-def _wanted_split(nests: Nests, division: ir.OpView) -> tuple[int, ir.OpView] | None:
-    """The divisor of a division in an index, and a loop whose split there would fold it."""
-    divisor = constant_integer(division.operands[1]) or 0
-    for term, coefficient in nests.accesses.affine.of(division.operands[0]).terms.items():
-        if coefficient != 1 or not isinstance(term, ir.BlockArgument) or divisor < 2:
-            continue
-        loop = term.owner.owner
-        if loop not in nests or not is_loop_of_kind(loop, "serial"):
-            continue
-        values = constant_range(loop)
-        if not values or values.start or values.stop % divisor or values.stop == divisor:
-            continue
-        is_in_index = not all(nests.accesses.is_linear(t, term) for t in nests.of(loop).touches)
-        # A very short inner loop would spoil the vectors of an independent one.
-        if is_in_index and (divisor >= _MIN_SPLIT or not nests.is_independent(loop)):
-            return divisor, loop
+Split = tuple[Number, Number]
+"""The counts of an outer and an inner loop."""
+
+
+def _is_size(value: ir.Value) -> bool:
+    """Whether a value is a sum or product of extents and positive constants."""
+    if op := producer(value, "arith.muli", "arith.addi", *_RESIZINGS):
+        return all(map(_is_size, op.operands))
+    return producer(value, "memref.dim") is not None or (constant_integer(value) or 0) > 0
+
+
+def _factors(nests: Nests, loop: ir.OpView, divisor: ir.Value) -> Split | None:
+    """A loop's count as a product, of which the divisor is the second factor."""
+    end, form_of = loop.operands[1], nests.accesses.affine.of
+    if (size := constant_integer(divisor)) is not None:
+        if size < 2:
+            return None
+        if (count := constant_integer(end)) is not None:
+            return (count // size, size) if size < count and count % size == 0 else None
+    product = producer(end, "arith.muli")
+    if product is None or not cannot_wrap(product):
+        return None
+    for outer, inner in (list(product.operands), list(product.operands)[::-1]):
+        if form_of(inner) == form_of(divisor) and (_is_size(inner) or _is_size(outer)):
+            return outer, size or inner
     return None
 
 
-def _split(loop: ir.OpView, divisor: int) -> None:
-    remark(loop, f"is split by {divisor}, which removes a division from its indices")
+def _wanted_split(nests: Nests, division: ir.OpView) -> tuple[ir.OpView, Split] | None:
+    """A loop, and a split of it that would fold a division in an index."""
+    for term, coefficient in nests.accesses.affine.of(division.operands[0]).terms.items():
+        if coefficient != 1 or not is_counter(term) or (loop := term.owner.owner) not in nests:
+            continue
+        if constant_integer(loop.operands[0]) != 0:
+            continue
+        split = _factors(nests, loop, division.operands[1])
+        if split and not all(nests.accesses.is_linear(t, term) for t in nests.of(loop).touches):
+            return loop, split
+    return None
+
+
+def _split(loop: ir.OpView, split: Split) -> None:
+    by = split[1] if isinstance(split[1], int) else "a size"
+    remark(loop, f"is split by {by}, which removes a division from its indices")
     type_, attributes = loop.operands[0].type, attributes_of(loop)
     with ir.InsertionPoint(loop), loop.location:
+        count, size = (as_type(number, type_) for number in split)
         with (
-            counting(int(count_of(loop)) // divisor, type_, attributes=attributes) as high,
-            counting(divisor, type_, attributes=attributes) as low,
+            counting(count, type_, attributes=attributes) as high,
+            counting(size, type_, attributes={**attributes, "kind": "serial"}) as low,
         ):
-            variable = emit.arith(
-                "addi", emit.arith("muli", high, divisor, nsw=True), low, nsw=True
-            )
+            variable = emit.arith("addi", emit.arith("muli", high, size, nsw=True), low, nsw=True)
         inline_body(body_of(loop), low.owner.operations[-1], variable)
     loop.erase()
 
@@ -78,12 +104,13 @@ def _remove_divisions(root: ir.OpView) -> None:
         )
         if not (remaining := find(root, *_DIVISIONS)):
             return
-        nests, splits = Nests(root, is_edited=True), dict[ir.OpView, int]()
-        for divisor, loop in filter(None, (_wanted_split(nests, op) for op in remaining)):
-            splits[loop] = max(divisor, splits.get(loop, 0))
-        for loop, divisor in list(splits.items()):
-            _split(loop, divisor)
-        if not splits:
+        nests = Nests(root, is_edited=True)
+        wanted = list(filter(None, (_wanted_split(nests, op) for op in remaining)))
+        # Of a loop's constant divisors, the greatest goes first.
+        wanted.sort(key=lambda pair: pair[1][1] if isinstance(pair[1][1], int) else 0)
+        for loop, split in list(dict(wanted).items()):
+            _split(loop, split)
+        if not wanted:
             return
 
 

@@ -22,7 +22,7 @@ _MIN_EXTENT = 8
 _TILE = 64
 
 
-def _is_copy(loop: ir.OpView, touches: Sequence[Touch]) -> bool:
+def is_copy(loop: ir.OpView, touches: Sequence[Touch]) -> bool:
     if [touch.writes for touch in touches] != [False, True] or statements(loop) != [touches[1].op]:
         return False
     return bool(touches[1].op.operands[1] == touches[0].op.result)
@@ -87,12 +87,12 @@ def tile_transposes(root: ir.OpView) -> None:
     for chain in nests.chains():
         band = nests.band_ending(chain) if _has_far_load(nests, chain) else []
         if len(band) > 1 and (found := crosswise_loads(nests, band)):
-            is_copy = _is_copy(band[-1], nests.of(band[-1]).touches)
-            if not is_copy or not _as_matrix(nests, band):
-                planned.append((band, *found, is_copy))
-    for band, written, read, loads, is_copy in planned:
+            only_copies = is_copy(band[-1], nests.of(band[-1]).touches)
+            if not only_copies or not _as_matrix(nests, band):
+                planned.append((band, *found, only_copies))
+    for band, written, read, loads, only_copies in planned:
         remark(written, f"is tiled with {label(read)}, to transpose what it loads")
-        if is_copy:
+        if only_copies:
             order = [*(loop for loop in band if loop not in (read, written)), read, written]
             with ir.InsertionPoint(band[0]), Copier.of(band[0]).loops(order) as copier:
                 copier.copy_body(band[-1])
@@ -127,7 +127,7 @@ class _Matrix:
 
 def _as_matrix(nests: Nests, band: Sequence[ir.OpView]) -> _Matrix | None:
     accesses, touches = nests.accesses, nests.of(band[-1]).touches
-    if not _is_copy(band[-1], touches) or touches[0].root == touches[1].root:
+    if not is_copy(band[-1], touches) or touches[0].root == touches[1].root:
         return None
 
     def strides(loop: ir.OpView) -> list[int | None]:

@@ -199,7 +199,8 @@ def build(form: Affine, type_: ir.Type) -> ir.Value:
     range_of_type = types.integer_limits(types.bit_width(type_), signed=True)
 
     def fits(part: Affine) -> bool:
-        return type_ != types.index() and contains(range_of_type, interval_of(part))
+        spans = [interval_of(part), *((n, n) for n in (part.constant, *part.terms.values()))]
+        return type_ != types.index() and all(contains(range_of_type, span) for span in spans)
 
     total, so_far = None, Affine({})
     for atom, coefficient in form.terms.items():

@@ -115,9 +115,11 @@ func.func @masked_lanes_gather_and_scatter(%A: memref<16xf32>, %mask: vector<4xi
 }
 
 // CHECK-LABEL: func.func @a_masked_load_of_a_small_stride_has_gaps_in_its_mask
-// CHECK:       %[[GAPS:.+]] = vector.shuffle {{.*}} [0, 4, 1, 4, 2, 4, 3, 4]
-// CHECK:       %[[LOADED:.+]] = vector.maskedload {{.*}}, %[[GAPS]],
-// CHECK:       vector.shuffle %[[LOADED]], %[[LOADED]] [0, 2, 4, 6]
+// CHECK:       %[[FRONT:.+]] = vector.shuffle {{.*}} [0, 4, 1, 4]
+// CHECK:       vector.maskedload {{.*}}, %[[FRONT]],
+// CHECK:       %[[BACK:.+]] = vector.shuffle {{.*}} [2, 4, 3, 4]
+// CHECK:       vector.maskedload {{.*}}, %[[BACK]],
+// CHECK:       vector.shuffle %[[LOADED:.+]], %[[LOADED]] [0, 2, 4, 6]
 func.func @a_masked_load_of_a_small_stride_has_gaps_in_its_mask(%A: memref<64xf32>, %mask: vector<4xi1>, %n: i32) {
   %stride = arith.constant 2 : i32
   %ramp = "tirx.ramp"(%n, %stride) : (i32, i32) -> vector<4xi32>

@@ -43,7 +43,7 @@ def test_relative_links_lead_to_files(page):
 
 
 def test_the_readme_program_prints_what_it_says(tmp_path):
-    (program,) = code_blocks(ROOT / "README.md", "python")
+    program = "".join(code_blocks(ROOT / "README.md", "python"))
     (tmp_path / "readme.py").write_text(program)
     printed = subprocess.check_output([sys.executable, "readme.py"], cwd=tmp_path, text=True)
     assert f"# {printed}" in program

@@ -4,6 +4,15 @@ import contextlib
 
 from random_tensors import Axis, Size
 
+EDGES = ("clamp", "wrap")
+
+
+def kept_inside(nest, index, size, edge):
+    """An index that is a little outside an axis, brought back to its end or round to the other."""
+    if edge == "clamp":
+        return f"T.max(T.min({index}, {size.text} - 1), 0)"
+    return f"(({index}{nest.pick('', f' + {size.text}')}) % ({size.text}))"
+
 
 def combined(nest, total, term, how):
     if how in ("max", "min"):
@@ -143,7 +152,7 @@ def convolution(nest, is_temporary):
 
     source = nest.operand(arranged((depth or [channels])[0], image))
     weights = None if kind == "pool" else nest.input([channels, *depth, *window])
-    guard = nest.pick("value", "value", "product", "clamp")
+    guard = nest.pick("value", "value", "product", "clamp", "wrap")
 
     def term(axes, along):
         channel, places = (axes[-1], axes[:-1]) if is_last else (axes[0], axes[1:])
@@ -151,15 +160,12 @@ def convolution(nest, is_temporary):
         for place, tap, size in zip(places, along[len(depth) :], image, strict=True):
             index = f"{place.index} * {stride} + {tap.index} * {dilation} - {pad}"
             inside += [f"{index} >= 0", f"{index} < {size.text}"] * (pad > 0)
-            is_clamped = pad and guard == "clamp"
-            at.append(
-                Axis(
-                    f"T.max(T.min({index}, {size.text} - 1), 0)" if is_clamped else f"({index})",
-                    size,
-                )
+            index = (
+                kept_inside(nest, index, size, guard) if pad and guard in EDGES else f"({index})"
             )
+            at.append(Axis(index, size))
         value = nest.read(source, arranged(along[0] if depth else channel, at))
-        test = " and ".join(inside) if guard != "clamp" else ""
+        test = " and ".join(inside) if guard not in EDGES else ""
         if test and guard == "value":
             value = f"T.if_then_else({test}, {value}, {nest.constant(0 if weights else 1)})"
         if weights:

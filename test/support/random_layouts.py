@@ -12,14 +12,15 @@ def _whole(number):
 
 
 def copy(nest, is_temporary):
-    """Transposes, reshapes, tilings and joins, with nothing computed."""
+    """Copies, transposes, reshapes, tilings and joins, with nothing computed."""
     sizes = nest.space(2, 2, 2, 3, 4)
     source, kind = (
         nest.operand(sizes),
-        nest.pick("transpose", "transpose", "flatten", "tile", "join"),
+        nest.pick("transpose", "transpose", "flatten", "tile", "join", "same"),
     )
     order, (*leading, last) = nest.shuffled(list(range(len(sizes)))), sizes
-    if kind == "transpose":
+    order = sorted(order) if kind == "same" else order
+    if kind in ("transpose", "same"):
         shape = [sizes[at] for at in order]
     elif kind == "flatten":
         shape = [
@@ -38,7 +39,7 @@ def copy(nest, is_temporary):
     out = nest.output(shape, source.dtype, is_temporary=is_temporary)
     with nest.loops(shape) as axes:
         at = [axis.index for axis in axes]
-        if kind == "transpose":
+        if kind in ("transpose", "same"):
             value = source.at([at[order.index(axis)] for axis in range(len(sizes))])
         elif kind == "flatten":
             value = source.at([*at[:-1], f"{at[-1]} // ({last.text})", f"{at[-1]} % ({last.text})"])

@@ -93,6 +93,10 @@ class Nest:
         value = self.rng.randint(least, value) if self.chance(0.3) else value
         if most >= 300 and self.chance(0.4):
             value = self.rng.randint(257, min(int(most), self.pick(600, 1100, 5000)))
+        return self.exact_size(value)
+
+    def exact_size(self, *choices):
+        value = self.pick(*choices)
         if self.chance(self.symbolic):
             name = self.fresh("n")
             self._head.append(f'{name} = T.dynamic("{name}", "{self.index_dtype}")')
@@ -124,6 +128,7 @@ class Nest:
         order = self.shuffled(order) if self.chance(self._disorder) else order
         tensor = Tensor(self.fresh(stem), dtype, list(sizes), order, **traits)
         tensor.is_flat = len(sizes) > 1 and self.chance(self.untidy / 2)
+        tensor.is_viewed = tensor.is_argument and len(sizes) > 0 and self.chance(self.untidy / 2)
         if tensor.is_argument and self.chance(max(self.untidy, 3 * self.hazard)):
             tensor.pad, tensor.shift = MARGIN, self.rng.randint(0, MARGIN)
         self._tensors.append(tensor)
@@ -319,7 +324,15 @@ class Nest:
 
     @contextlib.contextmanager
     def loops(self, sizes, *, is_free=True):
-        """Loops over several axes, at times in another order than theirs."""
+        """Loops over several axes, at times in another order than theirs, or two as one."""
+        if len(sizes) > 1 and self.chance(self.untidy / 2):
+            *outer, last = sizes
+            text = f"({outer[-1].text}) * ({last.text})"
+            flat = Size(text, outer[-1].value * last.value)
+            with self.loops([*outer[:-1], flat], is_free=is_free) as (*axes, both):
+                row, column = (f"({both.index} {sign} ({last.text}))" for sign in ("//", "%"))
+                yield [*axes, Axis(row, outer[-1]), Axis(column, last)]
+            return
         order, axes = list(range(len(sizes))), {}
         with contextlib.ExitStack() as nest:
             for at in self.shuffled(order) if self.chance(self._disorder) else order:
@@ -344,7 +357,13 @@ class Nest:
         arguments = [tensor for tensor in self._tensors if tensor.is_argument]
         lines = [*self._helpers.values(), "@T.function", "def main("]
         lines += [f"    {tensor.name}: {tensor.type}," for tensor in arguments]
-        lines += ["):", *['    T.func_attr({"tirx.noalias": True})'] * self.noalias, *self._lines]
+        lines += ["):", *['    T.func_attr({"tirx.noalias": True})'] * self.noalias]
+        lines += [
+            f"    {t.view.name} = T.decl_tensor({t.name}.data, ty_args=[{t.view.type}])"
+            for t in arguments
+            if t.is_viewed
+        ]
+        lines += self._lines
         call = {"values": self._values, "ranges": self._ranges, "overlaps": self._overlapping()}
         module = "@I.ir_module\nclass Module:\n" + textwrap.indent("\n".join(lines), "    ")
         return case_source(

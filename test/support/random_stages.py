@@ -7,10 +7,12 @@ dependence, a stray index or overlapping arguments in a nest that otherwise look
 import contextlib
 
 from random_contractions import (
+    EDGES,
     combined,
     contraction,
     convolution,
     guarded_convolution,
+    kept_inside,
     reduction,
     triangle,
 )
@@ -28,7 +30,10 @@ def _lines(nest, sizes):
 
 
 def arg_reduction(nest, _is_temporary):
-    sizes = nest.space(1, 2, 2, 3)
+    if nest.chance(0.5):
+        sizes = [nest.size(9)] * nest.pick(0, 1) + [nest.exact_size(256, 300, 1000, 3001)]
+    else:
+        sizes = nest.space(1, 2, 2, 3)
     source, relation = nest.operand(sizes), nest.pick(">", ">", "<", ">=", "<=")
     with _lines(nest, sizes) as (axes, size, placed):
         values = nest.output([axis.size for axis in axes], nest.dtype)
@@ -115,7 +120,10 @@ def scan(nest, is_temporary):
 
 def elementwise(nest, is_temporary):
     """Maps, broadcasts and transposes, at times in place."""
-    sizes = nest.space(1, 2, 2, 2, 3, 4)
+    if nest.chance(0.25):
+        sizes = [nest.size(200), *(nest.exact_size(2, 3, 5, 7, 13) for _ in range(nest.pick(1, 2)))]
+    else:
+        sizes = nest.space(1, 2, 2, 2, 3, 4)
     source, order = nest.operand(sizes), list(range(len(sizes)))
     order = nest.shuffled(order) if nest.chance(0.4) else order
     in_place = order == sorted(order) and nest.chance(0.25)
@@ -163,6 +171,31 @@ def stencil(nest, _is_temporary):
                 )
                 axes = list(map(loops.enter_context, inner))
                 nest.store(written, axes, _neighbours(nest, read, axes, reach))
+    nest.done(out)
+
+
+def window(nest, is_temporary):
+    """A stencil over a whole grid, whose edges are clamped or periodic."""
+    sizes = (
+        nest.space(1, 2, 2) if nest.chance(0.5) else [nest.size(20), nest.exact_size(16, 64, 256)]
+    )
+    source, edge = nest.operand(sizes), nest.pick(*EDGES)
+    out = nest.output(sizes, is_temporary=is_temporary)
+    with nest.loops(sizes) as axes:
+        total = nest.scalar(nest.constant(0))
+        with contextlib.ExitStack() as loops:
+            if nest.chance(0.5):
+                taps = loops.enter_context(nest.loops([Size("3", 3)] * len(sizes), is_free=False))
+                moves = [[f"{tap.index} - 1" for tap in taps]]
+            else:
+                moves = [[nest.pick(-2, -1, -1, 0, 1, 1) for _ in sizes] for _ in range(4)]
+            for move in moves:
+                near = [
+                    Axis(kept_inside(nest, f"{axis.index} + {step}", axis.size, edge), axis.size)
+                    for axis, step in zip(axes, move, strict=True)
+                ]
+                nest.put(f"{total} += {nest.read(source, near)}")
+        nest.store(out, axes, nest.with_feedback(nest.epilogue(total, axes), out, axes))
     nest.done(out)
 
 
@@ -272,10 +305,11 @@ def indirection(nest, is_temporary):
 _STAGES = [
     *[contraction] * 6,
     *[convolution, reduction, elementwise] * 3,
+    *[arg_reduction, window] * 3,
     *[attention, components, copy, guarded_convolution, normalisation, padded, padded, triangle]
     * 2,
     *(dequantised, pairs, table),
-    *(arg_reduction, elimination, indirection, iteration, scan, stencil),
+    *(elimination, indirection, iteration, scan, stencil),
 ]
 
 

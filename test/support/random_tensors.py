@@ -1,6 +1,6 @@
 """The sizes, indices and tensors of a random tensor program, as script text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,12 @@ class Tensor:
     is_argument: bool = True
     is_written: bool = False
     is_flat: bool = False
+    is_viewed: bool = False
+    """Whether it is accessed through a view: a flat one, or a shaped one if it is flat itself."""
+
+    @property
+    def view(self):
+        return replace(self, name=f"View{self.name}", is_flat=not self.is_flat, is_viewed=False)
 
     @property
     def type(self):
@@ -41,6 +47,8 @@ class Tensor:
         return f'T.Tensor(({shape or 1},), "{self.dtype}")'
 
     def at(self, indices, shifts=None):
+        if self.is_viewed:
+            return self.view.at(indices, shifts)
         shifted = [
             f"{index} + {shift}" if shift else str(index)
             for index, shift in zip(indices, shifts or [self.shift] * len(indices), strict=True)

@@ -254,6 +254,21 @@ CASES = {
         {"m": 5},
         ("float32", "uint8"),
     ),
+    "ties broken by position": Case(
+        "needs no test to break ties",
+        "A: tensor(m, n), B: tensor(n, of='int32')",
+        """
+        for j in range(n):
+            best = T.alloc_local((1,), dtype)
+            best[0], B[j] = T.min_value(dtype), -1
+            for k in range(m):
+                B[j] = T.Select(best[0] > A[k, j] or (best[0] == A[k, j] and B[j] < k), B[j], k)
+                best[0] = T.max(best[0], A[k, j])
+        """,
+        lambda A, B: A.argmax(0) if A.size else -1,
+        {"m": 70, "n": 37},
+        ("int8", "float32"),
+    ),
     "a few sums side by side": Case(
         "keeps its result in a register",
         "A: tensor(n, 3), B: tensor(3)",

@@ -14,6 +14,7 @@ from tirx_lowering.optimiser import (
     lanes,
     overlap,
     parallelism,
+    positions,
     producers,
     remarks,
     rows,
@@ -27,7 +28,7 @@ from tirx_lowering.registry import register_pipeline
 PASS_MODULES = (
     *(accumulators, contractions, distribution, finishing, forwarding, fusion, guards, hulls),
     *(interchange, lanes, overlap, parallelism, producers, remarks, rows, simplification),
-    *(joining, skipping, transposes, views),
+    *(joining, positions, skipping, transposes, views),
 )
 
 
@@ -52,6 +53,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-square-loops",
         "tirx-distribute-loops",
         "tirx-promote-accumulators",
+        "tirx-fold-ties",
         f"tirx-tile-contractions{{{vectors} vector-registers={vector_registers}}}",
         "tirx-skip-blocks",
         f"tirx-tile-rows{{{vectors}}}",

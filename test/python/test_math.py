@@ -11,11 +11,21 @@ import pytest
 from tvm_tirx.script import tirx as T
 
 from kernels import run
-from tirx_lowering.core.math_functions import APPROXIMATIONS, WIDE_APPROXIMATIONS
+from tirx_lowering.core.math_functions import APPROXIMATIONS
 from tirx_mlir.builder.expressions import MATH_FUNCTIONS
 
 DTYPES = ("float32", "float64", "float16", "bfloat16")
 n = T.dynamic("n", "int64")
+
+
+def erf(x):
+    """By a series whose terms all have one sign, as numpy has no erf."""
+    x = np.clip(x, -7, 7)
+    total = term = x
+    for odd in range(3, 400, 2):
+        term = term * 2 * x * x / odd
+        total = total + term
+    return total * np.exp(-x * x) / np.sqrt(np.arctan(np.longdouble(1)))
 
 
 def sigmoid(x):
@@ -35,7 +45,7 @@ INEXACT = {
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{name: getattr(np, name) for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
     **{name: getattr(np, name) for name in ("atan2", "hypot", "pow")},
-    "erf": lambda x: np.vectorize(math.erf)(x.astype(np.float64)),
+    "erf": erf,
     "exp10": lambda x: 10**x,
     "fma": lambda x, y, z: x * y + z,
     "rsqrt": lambda x: 1 / np.sqrt(x),
@@ -45,8 +55,10 @@ REFERENCES = EXACT | INEXACT
 ARITY = dict.fromkeys(("atan2", "copysign", "fmod", "hypot", "ldexp", "nextafter", "pow"), 2)
 ARITY["fma"] = 3
 CASES = list(itertools.product(REFERENCES, DTYPES))
-EXPANSIONS = [(name, "float32") for name in APPROXIMATIONS]
-EXPANSIONS += [(name, "float64") for name in WIDE_APPROXIMATIONS]
+EXPANSIONS = list(itertools.product(APPROXIMATIONS, ("float32", "float64")))
+# Where some float64 function changes its formula, overflows or underflows
+BORDERS = (2.0**-27, 0.5, 0.625, math.sqrt(0.5), 1, math.sqrt(2), 2, 6, 20, 38, 308.25, 323.6)
+BORDERS += (708.4, 709.78, 710.475, 745.13, 1024, 1075, 1.3e7, 2.0**26, 2.0**-1022)
 
 
 @pytest.fixture(autouse=True)
@@ -70,7 +82,12 @@ def arguments(name, dtype):
     size = np.dtype(dtype).itemsize
     any_bits = np.frombuffer(rng.bytes(arity * 4000 * size), dtype).reshape(arity, -1)
     everyday = [rng.uniform(-limit, limit, (arity, 2000)) for limit in (1, 5, 160)]
-    rows = np.hstack([part.astype(dtype) for part in (special, any_bits, *everyday)])
+    parts = [special, any_bits, *everyday]
+    if dtype == "float64" and name in APPROXIMATIONS:
+        shape = (arity, 4000)
+        nudges = rng.uniform(-1, 1, shape) * 2 ** rng.uniform(-53, -3, shape)
+        parts.append(rng.choice(BORDERS, shape) * rng.choice([-1, 1], shape) * (1 + nudges))
+    rows = np.hstack([part.astype(dtype) for part in parts])
     rows[np.isnan(rows)] = math.nan  # C's answers for signalling NaNs differ.
     if name == "ldexp":
         rows[1] = rng.integers(-200, 200, rows.shape[1])
@@ -163,8 +180,7 @@ def test_results_are_accurate_and_special_values_are_those_of_c(name, dtype):
     elif rows.itemsize == 2:
         assert_accurate(name, rows, result, 0.501)
     else:
-        is_ours = dtype == "float32" and name in APPROXIMATIONS
-        assert_accurate(name, rows, result, 2 if is_ours else 3)
+        assert_accurate(name, rows, result, 2 if name in APPROXIMATIONS else 3)
 
 
 @pytest.mark.parametrize(("name", "dtype"), CASES)
@@ -181,7 +197,7 @@ def test_expansions_keep_their_bits_when_llvm_vectorizes_or_folds_them(name, dty
     rows, expected = arguments(name, dtype), vectorized_results(name, dtype)
     assert_same_bits(evaluate(name, rows, T.serial), expected)
     count = len(special_values(dtype))
-    picks = np.arange(count) * (count + 1 if name == "pow" else 1)
+    picks = np.arange(count) * (count + 1 if name in ARITY else 1)
     assert_same_bits(evaluate_constants(name, rows[:, picks]), expected[picks])
 
 
@@ -190,19 +206,38 @@ def test_expansions_keep_their_bits_when_llvm_vectorizes_or_folds_them(name, dty
 def test_expansions_are_accurate_without_fused_multiply_add(name, dtype):
     rows = arguments(name, dtype)
     result = evaluate(name, rows, target="cpu:x86-64")
-    assert_accurate(name, rows, result, 2 if dtype == "float32" else 3)
+    assert_accurate(name, rows, result, 2)
 
 
-def test_a_float64_sigmoid_fades_through_the_subnormals():
+@pytest.mark.parametrize("name", ["exp", "sigmoid"])
+def test_a_float64_exponential_fades_through_the_subnormals(name):
     rows = np.linspace(-760, -700, 500)[None]
-    assert_accurate("sigmoid", rows, evaluate("sigmoid", rows), 3)
+    assert_accurate(name, rows, evaluate(name, rows), 2)
+
+
+def test_a_float64_pow_is_accurate_from_underflow_to_overflow():
+    rng = np.random.default_rng(2)
+    bases = np.hstack([rng.uniform(0.5, 2, 9000), 1 + rng.normal(0, 1e-12, 1000)])
+    rows = np.array([bases, rng.uniform(-1080, 1030, len(bases)) / np.log2(bases)])
+    assert_accurate("pow", rows, evaluate("pow", rows), 1.5)
+
+
+@pytest.mark.parametrize("name", ["atan2", "hypot"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_operands_of_like_size_neither_overflow_nor_underflow(name, dtype):
+    rng, limits = np.random.default_rng(3), np.finfo(dtype)
+    exponents = np.arange(limits.minexp - limits.nmant, limits.maxexp + 1).repeat(8)
+    rows = np.ldexp(rng.uniform(-1, 1, (2, len(exponents))), exponents).astype(dtype)
+    assert_accurate(name, rows, evaluate(name, rows), 2)
 
 
 @pytest.mark.parametrize("name", ["sin", "cos", "tan"])
-def test_angles_next_to_a_multiple_of_half_pi_do_not_cancel(name):
-    multiples = np.arange(1, 1 << 20, 11) * (np.pi / 2)
-    # The float32 that is nearest of all to such a multiple.
-    rows = np.array([[*multiples, 16367173 * 2.0**72]], np.float32)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_angles_next_to_a_multiple_of_half_pi_do_not_cancel(name, dtype):
+    multiples = np.arange(1, 9 << 20, 97) * np.arccos(np.longdouble(0))
+    # The float32 that is nearest of all to such a multiple, and float64s that come very near.
+    nearest = [16367173 * 2.0**72, 45.553093477052, 1698673.2849629424, 7666483.53042661]
+    rows = np.hstack([multiples, nearest]).astype(dtype)[None]
     assert_accurate(name, rows, evaluate(name, rows), 1)
 
 
@@ -211,9 +246,15 @@ def test_angles_next_to_a_multiple_of_half_pi_do_not_cancel(name):
     [
         ("exp", [[0]], [1]),
         ("cos", [[0]], [1]),
-        ("sigmoid", [[0, 20, math.inf]], [0.5, 1, 1]),
-        ("tanh", [[10, -math.inf]], [1, -1]),
-        ("erf", [[4, -math.inf]], [1, -1]),
+        ("cosh", [[0]], [1]),
+        ("acos", [[1, 0, -1]], [0, math.pi / 2, math.pi]),
+        ("asin", [[1]], [math.pi / 2]),
+        ("atan", [[1, math.inf]], [math.pi / 4, math.pi / 2]),
+        ("atan2", [[0, 3, 3], [-1, 0, 3]], [math.pi, math.pi / 2, math.pi / 4]),
+        ("hypot", [[3, 5, 0], [4, -12, -7]], [5, 13, 7]),
+        ("sigmoid", [[0, 40, math.inf]], [0.5, 1, 1]),
+        ("tanh", [[20, -math.inf]], [1, -1]),
+        ("erf", [[6, -math.inf]], [1, -1]),
         ("exp2", [np.arange(-149, 128)], 2.0 ** np.arange(-149, 128)),
         ("log2", [2.0 ** np.arange(-149, 128)], np.arange(-149, 128)),
         ("exp10", [np.arange(11)], 10.0 ** np.arange(11)),
@@ -223,8 +264,20 @@ def test_angles_next_to_a_multiple_of_half_pi_do_not_cancel(name):
         ("pow", [[1, -1, math.nan], [math.nan, math.inf, 0]], [1, 1, 1]),
     ],
 )
-def test_round_answers_are_exact(name, operands, expected):
-    np.testing.assert_array_equal(evaluate(name, np.array(operands, np.float32)), expected)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_round_answers_are_exact(name, operands, expected, dtype):
+    result = evaluate(name, np.array(operands, dtype))
+    np.testing.assert_array_equal(result, np.array(expected, dtype))
+
+
+def test_float64_powers_that_it_can_hold_are_exact():
+    pairs = [(x, y) for x in range(2, 200) for y in range(60) if float(x**y) == x**y]
+    result = evaluate("pow", np.array(pairs, float).T)
+    np.testing.assert_array_equal(result, [float(x**y) for x, y in pairs])
+    for name, base, exponents in (("2", 2, range(-1074, 1024)), ("10", 10, range(23))):
+        powers = np.array([base**exponent for exponent in exponents], float)
+        np.testing.assert_array_equal(evaluate(f"exp{name}", np.array([exponents], float)), powers)
+        np.testing.assert_array_equal(evaluate(f"log{name}", powers[None]), exponents)
 
 
 @pytest.mark.parametrize("opt_level", [0, 3])

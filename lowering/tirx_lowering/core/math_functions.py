@@ -7,8 +7,16 @@ from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import name_of
-from tirx_lowering.core.approximations import exponentials, logarithms, trigonometry
-from tirx_lowering.core.approximations.number import Number
+from tirx_lowering.core.approximations import (
+    exponentials,
+    inverse_hyperbolic,
+    inverse_trigonometry,
+    logarithms,
+    powers,
+    trigonometry,
+    wide_trigonometry,
+)
+from tirx_lowering.core.approximations.number import Number, select_rarely
 from tirx_lowering.core.calls import EFFECT
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
@@ -50,21 +58,40 @@ APPROXIMATIONS: dict[str, Callable[..., Number]] = {
     "log2": logarithms.log2,
     "log10": logarithms.log10,
     "log1p": logarithms.log1p,
-    "asinh": logarithms.asinh,
-    "acosh": logarithms.acosh,
-    "atanh": logarithms.atanh,
-    "pow": logarithms.power,
+    "asinh": inverse_hyperbolic.asinh,
+    "acosh": inverse_hyperbolic.acosh,
+    "atanh": inverse_hyperbolic.atanh,
+    "pow": powers.power,
+    "hypot": powers.hypot,
     "sin": trigonometry.sin,
     "cos": trigonometry.cos,
     "tan": trigonometry.tan,
+    "asin": inverse_trigonometry.asin,
+    "acos": inverse_trigonometry.acos,
+    "atan": inverse_trigonometry.atan,
+    "atan2": inverse_trigonometry.atan2,
 }
-"""The functions that are expanded in place on f32."""
+"""The functions that are expanded in place, as they are on f32."""
+
+_FOR_MODERATE_ANGLES = {
+    "sin": wide_trigonometry.sin,
+    "cos": wide_trigonometry.cos,
+    "tan": wide_trigonometry.tan,
+}
 
 WIDE_APPROXIMATIONS: dict[str, Callable[..., Number]] = {
-    "sigmoid": exponentials.sigmoid,
-    "tanh": exponentials.wide_tanh,
+    **APPROXIMATIONS,
+    "exp2": exponentials.wide_exp2,
+    "exp10": exponentials.wide_exp10,
+    "erf": exponentials.wide_erf,
+    "log2": logarithms.wide_log2,
+    "log10": logarithms.wide_log10,
+    **_FOR_MODERATE_ANGLES,
 }
-"""Those that are on f64."""
+"""The same functions on f64."""
+
+_SLOW_WITHOUT_FMA = ("exp2", "log", "log2", "pow")
+"""On f64, even a vector of these is then no quicker than the C library."""
 
 
 def _call_library(table: symbols.Symbols, function: str, operands: Sequence[ir.Value]) -> ir.Value:
@@ -101,29 +128,28 @@ def _function_of(op: ir.OpView) -> str:
     return LIBRARY_FUNCTIONS.get(name_of(op)) or op.attributes["function"].value
 
 
-def _approximation_of(op: ir.OpView) -> Callable[..., Number] | None:
-    tables = {"f32": APPROXIMATIONS, "f64": WIDE_APPROXIMATIONS}
-    return tables.get(str(types.element(op.result.type)), {}).get(_function_of(op))
-
-
 def is_expanded(op: ir.OpView) -> bool:
     """Whether an inexact function becomes arithmetic, and not a call for each lane."""
-    return _approximation_of(op) is not None
+    return _function_of(op) in APPROXIMATIONS
 
 
 def calls_library(op: ir.OpView) -> bool:
-    """Whether an op becomes a call for each lane. A narrow float goes through f32."""
-    if name_of(op) not in INEXACT_FUNCTIONS:
-        return name_of(op) == "arith.remf"
-    is_wide = types.bit_width(types.element(op.result.type)) == 64
-    return _function_of(op) not in (WIDE_APPROXIMATIONS if is_wide else APPROXIMATIONS)
+    """Whether an op becomes a call for each lane."""
+    return not is_expanded(op) if name_of(op) in INEXACT_FUNCTIONS else name_of(op) == "arith.remf"
 
 
 def _lower_function(table: symbols.Symbols, fma: bool, op: ir.OpView) -> list[ir.Value]:
     check_computable(op)
-    if approximation := _approximation_of(op):
-        return [approximation(*(Number(value, fma) for value in op.operands)).value]
-    return [evaluate(table, _function_of(op), list(op.operands))]
+    function = _function_of(op)
+    x, *others = (Number(value, fma) for value in op.operands)
+    call = functools.partial(_call_library, table, function, list(op.operands))
+    if not is_expanded(op) or (x.is_wide and not fma and function in _SLOW_WITHOUT_FMA):
+        return [call()]
+    result = (WIDE_APPROXIMATIONS if x.is_wide else APPROXIMATIONS)[function](x, *others)
+    if x.is_wide and function in _FOR_MODERATE_ANGLES:
+        is_huge = abs(x) > wide_trigonometry.LARGEST_ANGLE
+        result = select_rarely(is_huge, lambda: x.holding(call()), result)
+    return [result.value]
 
 
 def _guard_copysign(op: ir.OpView) -> list[ir.Value]:
@@ -136,11 +162,12 @@ def _guard_copysign(op: ir.OpView) -> list[ir.Value]:
 def lower_math(module: ir.OpView, *, fma: bool = True) -> None:
     """Replace each inexact math function on f32 or f64 by arithmetic or by calls to the C library.
 
-    On f32, `exp`, `exp2`, `exp10`, `log`, `log2`, `log10`, `log1p`, `pow`, `sin`, `cos`, `tan`,
-    `sigmoid`, `erf` and the hyperbolic functions and their inverses become arithmetic that
-    vectorizes and is within 2 ULP. So do `tanh` and `sigmoid` on f64, within 3 ULP. It uses
-    `math.fma` if `fma` is set. The rest become one call per lane, which is opaque to LLVM. Either
-    way a function gives the same bits on scalars, vectors and constants.
+    The exponentials and logarithms, `pow`, `hypot`, `sigmoid`, `erf`, and the trigonometric and
+    hyperbolic functions and their inverses become arithmetic that vectorizes and is within 2 ULP.
+    It uses `math.fma` if `fma` is set. The rest, such as `cbrt`, `erfc` and `expm1`, become one
+    call per lane, which is opaque to LLVM. On f64, so do `sin`, `cos` and `tan` of an angle beyond
+    1.3e7, and without `fma`, `exp2`, `log`, `log2` and `pow`. Either way a function gives the same
+    bits on scalars, vectors and constants.
     """
     rule = functools.partial(_lower_function, symbols.Symbols(module), fma)
     rules = dict.fromkeys(INEXACT_FUNCTIONS, rule)

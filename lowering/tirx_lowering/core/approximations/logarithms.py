@@ -1,14 +1,22 @@
-"""Logarithms, the inverse hyperbolic functions, and `pow`."""
+"""Logarithms."""
 
 import math
 
-from tirx_lowering.core.approximations.exponentials import LN2_HIGH, LN2_LOW, exp2_of_float64
+from tirx_lowering.core.approximations.exponentials import (
+    LN2_HIGH,
+    LN2_LOW,
+    WIDE_LN2_LOW,
+)
 from tirx_lowering.core.approximations.number import (
     Number,
+    Pair,
+    exact_product,
+    exact_sum,
+    long_polynomial,
     multiply_add,
     polynomial,
+    remainder,
     select,
-    select_rarely,
 )
 
 # (log(1 + f) - f) / f^2, for sqrt(1/2) <= 1 + f <= sqrt(2)
@@ -36,15 +44,30 @@ _LOG2 = (
     -0.11622897,
 )
 # log2(1 + f) / s in powers of s^2, where s = f / (2 + f), on the same range and in float64
-_WIDE_LOG2 = (
+_LOG2_BY_RATIO = (
     2.8853900817901486,
     0.9617966732763232,
     0.577083596058396,
     0.4116721174685026,
     0.34074029967571334,
 )
-# Below this, asinh(x) and atanh(x) round to x.
-_NEARLY_ZERO = 2.0**-13
+# (log(1 + f) - 2 s) / s^3 in powers of s^2, on the same range
+_WIDE_LOG = (
+    *(0.6666666666666735, 0.3999999999940933, 0.28571428743694866),
+    *(0.22222198427827425, 0.18183572427509287, 0.15313830025966282),
+    0.14798282669017318,
+)
+# (log(1 + f) - 2 s - 2 s^3 / 3) / s^5 in powers of s^2, to 72 bits of the logarithm
+_PAIR_LOG = (
+    *(0.3999999999999998, 0.28571428571443863, 0.22222222217780885),
+    *(0.1818181884537583, 0.15384558319144598, 0.13336269159203681),
+    *(0.11675678709112598, 0.11982654104985287),
+)
+_TWO_THIRDS_LOW = 2.0**-53 / 3
+# As with ln(2), the high part's product with any exponent is exact.
+_LOG10_2_HIGH, _LOG10_2_LOW = 1233 / 2**12, 4.605038981195214e-06
+# What log2(e) and log10(e) differ by from a power of two
+_LOG2_E_LESS_ONE, _LOG10_E_LESS_HALF = 0.4426950408889634, -0.06570551809674817
 
 
 def _split_normal(x: Number) -> tuple[Number, Number]:
@@ -55,9 +78,9 @@ def _split_normal(x: Number) -> tuple[Number, Number]:
 
 
 def _split(x: Number) -> tuple[Number, Number]:
-    is_subnormal = x < 2.0**-126
-    exponent, fraction = _split_normal(select(is_subnormal, x * 2.0**23, x))
-    return select(is_subnormal, exponent - 23, exponent), fraction
+    is_subnormal = x < 2.0 ** (-1022 if x.is_wide else -126)
+    exponent, fraction = _split_normal(select(is_subnormal, x * 2.0**x.fraction_bits, x))
+    return select(is_subnormal, exponent - x.fraction_bits, exponent), fraction
 
 
 def _with_special_values(x: Number, logarithm: Number) -> Number:
@@ -66,28 +89,62 @@ def _with_special_values(x: Number, logarithm: Number) -> Number:
     return select((x > 0) & (x < math.inf), logarithm, special)
 
 
-def _natural_log(exponent: Number, fraction: Number, low_part: Number) -> Number:
-    tail = multiply_add(fraction * fraction, polynomial(fraction, _LOG), low_part)
-    return multiply_add(exponent, LN2_HIGH, fraction + tail)
+def _curvature(fraction: Number) -> tuple[Number, Number]:
+    """Two factors of log(1 + f) - f."""
+    if not fraction.is_wide:
+        return fraction * fraction, polynomial(fraction, _LOG)
+    # As 2 s is f - s f, the rounding of s touches only the smaller part of the logarithm.
+    ratio = fraction / (fraction + 2)
+    square = ratio * ratio
+    return ratio, multiply_add(square, long_polynomial(square, _WIDE_LOG), -fraction)
 
 
-def _wide_log2(x: Number) -> Number:
-    """Of a float64, to a few more bits than a float32 holds."""
+def _natural_log(exponent: Number, fraction: Number, lost: Number | None = None) -> Number:
+    """k ln(2) + log(1 + f) + lost."""
+    ln2_low = WIDE_LN2_LOW if fraction.is_wide else LN2_LOW
+    low = exponent * ln2_low if lost is None else multiply_add(exponent, ln2_low, lost)
+    return multiply_add(exponent, LN2_HIGH, fraction + multiply_add(*_curvature(fraction), low))
+
+
+def wide_log_as_pair(x: Number) -> Pair:
+    """To about 64 bits, which `pow` needs for its largest and smallest results."""
+    exponent, fraction = _split(x)
+    ratio = fraction / (fraction + 2)
+    linear = ratio + ratio
+    # What the rounding of s took from the logarithm
+    low = remainder(fraction - linear, ratio, fraction) / (ratio + 1)
+    square, square_low = exact_product(ratio, ratio)
+    cube, cube_low = exact_product(square, ratio)
+    cubic, cubic_low = exact_product(cube, x.constant(2 / 3))
+    cubic_low = multiply_add(multiply_add(square_low, ratio, cube_low), 2 / 3, cubic_low)
+    head, linear_lost = exact_sum(exponent * LN2_HIGH, linear)
+    head, cubic_lost = exact_sum(head, cubic)
+    low = multiply_add(exponent, WIDE_LN2_LOW, linear_lost) + low + (cubic_low + cubic_lost)
+    higher = multiply_add(square, long_polynomial(square, _PAIR_LOG), _TWO_THIRDS_LOW)
+    return exact_sum(head, multiply_add(cube, higher, low))
+
+
+def log2_of_float64(x: Number) -> Number:
+    """To a few more bits than a float32 holds."""
     exponent, fraction = _split_normal(x)
     ratio = fraction / (fraction + 2)
-    return multiply_add(ratio, polynomial(ratio * ratio, _WIDE_LOG2), exponent)
+    return multiply_add(ratio, polynomial(ratio * ratio, _LOG2_BY_RATIO), exponent)
+
+
+def corrected_log(x: Number, lost: Number, doublings: Number | None = None) -> Number:
+    """log(x * 2^doublings) + lost, for a positive, normal x and a tiny `lost`."""
+    exponent, fraction = _split_normal(x)
+    return _natural_log(exponent if doublings is None else exponent + doublings, fraction, lost)
 
 
 def log(x: Number) -> Number:
     exponent, fraction = _split(x)
-    return _with_special_values(x, _natural_log(exponent, fraction, exponent * LN2_LOW))
+    return _with_special_values(x, _natural_log(exponent, fraction))
 
 
 def log1p(x: Number) -> Number:
     rounded = x + 1
-    exponent, fraction = _split_normal(rounded)
-    lost = (x - (rounded - 1)) / rounded
-    result = _natural_log(exponent, fraction, multiply_add(exponent, LN2_LOW, lost))
+    result = corrected_log(rounded, (x - (rounded - 1)) / rounded)
     return _with_special_values(rounded, result).with_sign_of(x)
 
 
@@ -97,50 +154,22 @@ def log2(x: Number) -> Number:
     return _with_special_values(x, result)
 
 
+def wide_log2(x: Number) -> Number:
+    exponent, fraction = _split(x)
+    first, second = _curvature(fraction)
+    tail = multiply_add(first * math.log2(math.e), second, fraction * _LOG2_E_LESS_ONE)
+    return _with_special_values(x, fraction + tail + exponent)
+
+
 def log10(x: Number) -> Number:
     """Through float64, so that powers of ten give whole numbers."""
-    return _with_special_values(x, (_wide_log2(x.widened()) * math.log10(2)).narrowed())
+    return _with_special_values(x, (log2_of_float64(x.widened()) * math.log10(2)).narrowed())
 
 
-def asinh(x: Number) -> Number:
-    size = abs(x).widened()
-    root = multiply_add(size, size, 1).square_root()
-    result = (_wide_log2(size + root) * math.log(2)).narrowed().with_sign_of(x)
-    return select((abs(x) > _NEARLY_ZERO) & (abs(x) < math.inf), result, x)
-
-
-def acosh(x: Number) -> Number:
-    wide = x.widened()
-    root = multiply_add(wide, wide, -1).square_root()
-    result = (_wide_log2(wide + root) * math.log(2)).narrowed()
-    return select(x < 1, math.nan, select(x < math.inf, result, x))
-
-
-def atanh(x: Number) -> Number:
-    wide = x.widened()
-    result = (_wide_log2((1 + wide) / (1 - wide)) * (math.log(2) / 2)).narrowed()
-    beyond = select(abs(x) > 1, math.nan, x * math.inf)
-    return select(abs(x) > _NEARLY_ZERO, select(abs(x) < 1, result, beyond), x)
-
-
-def _is_whole(x: Number) -> Number:
-    return x.truncated().equals(x)
-
-
-def power(x: Number, y: Number) -> Number:
-    size = abs(x)
-    magnitude = exp2_of_float64(_wide_log2(size.widened()) * y.widened())
-
-    def in_general() -> Number:
-        at_limit = select(size.equals(0) ^ (y < 0), 0, size.constant(math.inf))
-        result = select(size.equals(0) | size.equals(math.inf), at_limit, magnitude)
-        is_whole = _is_whole(y)
-        result = select(is_whole & ~_is_whole(y * 0.5), result.with_sign_of(x), result)
-        has_no_root = (x < 0) & (x > -math.inf) & ~is_whole
-        result = select(has_no_root | x.differs(x) | y.differs(y), math.nan, result)
-        is_one = y.equals(0) | x.equals(1) | (x.equals(-1) & abs(y).equals(math.inf))
-        return select(is_one, 1, result)
-
-    is_ordinary = (x > 0) & (x < math.inf) & (abs(y) < math.inf)
-    # The usual constant exponent then folds to one multiplication, with the same bits.
-    return select(y.equals(2), x * x, select_rarely(~is_ordinary, in_general, magnitude))
+def wide_log10(x: Number) -> Number:
+    exponent, fraction = _split(x)
+    first, second = _curvature(fraction)
+    low = multiply_add(fraction, _LOG10_E_LESS_HALF, exponent * _LOG10_2_LOW)
+    tail = multiply_add(first * math.log10(math.e), second, low)
+    result = multiply_add(exponent, _LOG10_2_HIGH, multiply_add(fraction, 0.5, tail))
+    return _with_special_values(x, result)

@@ -61,8 +61,12 @@ class Number:
         return types.element(self.value.type)
 
     @property
+    def is_wide(self) -> bool:
+        return bool(self.scalar.width == 64)
+
+    @property
     def fraction_bits(self) -> int:
-        return 23 if self.scalar.width == 32 else 52
+        return 52 if self.is_wide else 23
 
     def holding(self, value: ir.Value) -> "Number":
         return Number(value, self.has_fma)
@@ -80,7 +84,11 @@ class Number:
         return self._converted("bitcast", f"f{self.scalar.width}")
 
     def to_float(self) -> "Number":
-        return self._converted("sitofp", f"f{self.scalar.width}")
+        """Of a small integer. Before AVX-512, x86 converts 64-bit lanes one at a time."""
+        if not self.is_wide:
+            return self._converted("sitofp", "f32")
+        shift = self.from_bits().constant(3 << 51)
+        return (self + shift.to_bits()).from_bits() - shift
 
     def widened(self) -> "Number":
         return self._converted("extf", "f64")
@@ -97,6 +105,13 @@ class Number:
     def with_sign_of(self, other: "Number") -> "Number":
         return self.holding(emit.math("copysign", self.value, other.value))
 
+    def negated_by(self, sign: "Number") -> "Number":
+        """`sign` is an integer that has at most its top bit set."""
+        return (self.to_bits() ^ sign).from_bits()
+
+    def sign_bit(self) -> "Number":
+        return self.to_bits() & self.constant(-0.0).to_bits()
+
     def at_most(self, limit: float) -> "Number":
         """NaN stays NaN. This form is one x86 instruction, which `minimumf` is not."""
         return select(self > limit, limit, self)
@@ -106,6 +121,8 @@ class Number:
 
 
 Operand = Number | float
+Pair = tuple[Number, Number]
+"""A head and a smaller tail, whose sum holds more bits than one float does."""
 
 
 def select(condition: Number, chosen: Operand, otherwise: Operand) -> Number:
@@ -115,7 +132,7 @@ def select(condition: Number, chosen: Operand, otherwise: Operand) -> Number:
 def select_rarely(condition: Number, build_chosen: Callable[[], Number], usual: Number) -> Number:
     """`select`, with a branch that skips computing the chosen value when no lane wants it.
 
-    The branch holds no call, so LLVM can flatten it to vectorize a loop.
+    If the branch holds no call, LLVM can flatten it to vectorize a loop.
     """
     (result,) = emit.if_else(
         emit.any_lane(condition.value),
@@ -126,19 +143,67 @@ def select_rarely(condition: Number, build_chosen: Callable[[], Number], usual: 
     return usual.holding(result)
 
 
+def swapped_if_odd(count: Number, first: Number, second: Number) -> tuple[Number, Number]:
+    """Swapping float64s by their bits needs no unpredictable branch."""
+    bits = first.to_bits(), second.to_bits()
+    swap = (bits[0] ^ bits[1]) & ((count << 63) >> 63)
+    return (bits[0] ^ swap).from_bits(), (bits[1] ^ swap).from_bits()
+
+
 def multiply_add(left: Number, right: Operand, addend: Operand) -> Number:
     if not left.has_fma:
         return left * right + addend
     return left.holding(emit.math("fma", left.value, _raw(right), _raw(addend)))
 
 
-def polynomial(x: Number, coefficients: Sequence[float]) -> Number:
+def polynomial(x: Number, coefficients: Sequence[Operand]) -> Number:
     """By Horner's rule, the lowest power coming first."""
-    total: Operand = coefficients[-1]
+    total = coefficients[-1]
     for coefficient in reversed(coefficients[:-1]):
         total = multiply_add(x, total, coefficient)
     assert isinstance(total, Number)
     return total
+
+
+def long_polynomial(x: Number, coefficients: Sequence[Operand]) -> Number:
+    """By Estrin's scheme, whose short chains finish sooner than Horner's but round more."""
+    pairs = zip(coefficients[::2], coefficients[1::2], strict=False)
+    terms = [multiply_add(x, high, low) for low, high in pairs]
+    unpaired = coefficients[2 * len(terms) :]
+    return terms[0] if len(coefficients) == 2 else long_polynomial(x * x, [*terms, *unpaired])
+
+
+def exact_sum(large: Number, small: Number) -> Pair:
+    """`large` must be a multiple of the last place of `small`, as any larger number is."""
+    total = large + small
+    return total, small - (total - large)
+
+
+def _halves(x: Number) -> Pair:
+    high = (x.to_bits() & -(1 << x.fraction_bits // 2 + 1)).from_bits()
+    return high, x - high
+
+
+def exact_product(left: Number, right: Number) -> Pair:
+    """Without a fused multiply-add, the last bits of the tail may be wrong."""
+    product = left * right
+    if left.has_fma:
+        return product, multiply_add(left, right, -product)
+    (left_high, left_low), (right_high, right_low) = _halves(left), _halves(right)
+    return product, left_high * right_high - product + left_high * right_low + left_low * right
+
+
+def remainder(dividend: Number, quotient: Number, divisor: Number) -> Number:
+    """dividend - quotient * divisor, where the two nearly cancel."""
+    if dividend.has_fma:
+        return multiply_add(-quotient, divisor, dividend)
+    product, lost = exact_product(quotient, divisor)
+    return dividend - product - lost
+
+
+def remainder_of_pairs(dividend: Pair, quotient: Number, divisor: Pair) -> Number:
+    tails = multiply_add(-quotient, divisor[1], dividend[1])
+    return remainder(dividend[0], quotient, divisor[0]) + tails
 
 
 def nearest_integer(x: Number, factor: float = 1) -> tuple[Number, Number]:

@@ -1,4 +1,4 @@
-"""Sine, cosine and tangent. The angle is reduced in float64, and counted in half turns: x / pi."""
+"""Sine, cosine and tangent on float32. The angle is reduced in float64, to half turns: x / pi."""
 
 import functools
 import math
@@ -9,6 +9,7 @@ from tirx_lowering.core.approximations.number import (
     nearest_integer,
     polynomial,
     select_rarely,
+    swapped_if_odd,
 )
 
 # sin(pi t) / t in powers of t^2, for |t| <= 0.502
@@ -45,18 +46,16 @@ def _sine_of_half_turns(head: Number, tail: Number, phase: float) -> Number:
     whole, count = nearest_integer(head + phase if phase else head)
     rest = head - (whole - phase) + tail
     sine = rest * polynomial(rest * rest, _SINE)
-    return (sine.to_bits() ^ (count << 63)).from_bits().narrowed()
+    return sine.negated_by(count << 63).narrowed()
 
 
 def _tangent_of_half_turns(head: Number, tail: Number) -> Number:
     quarters, count = nearest_integer(head, 2)
     angle = (head - quarters * 0.5 + tail) * math.pi
-    above = (angle * polynomial(angle * angle, _TANGENT_ABOVE)).to_bits()
-    below = polynomial(angle * angle, _TANGENT_BELOW).to_bits()
-    # An odd quarter turn gives -1 / tan. Swapping by bits needs no unpredictable branch.
-    sign = count << 63
-    swap = (above ^ below) & (sign >> 63)
-    return ((above ^ swap ^ sign).from_bits() / (below ^ swap).from_bits()).narrowed()
+    above = angle * polynomial(angle * angle, _TANGENT_ABOVE)
+    # An odd quarter turn gives -1 / tan.
+    above, below = swapped_if_odd(count, above, polynomial(angle * angle, _TANGENT_BELOW))
+    return (above.negated_by(count << 63) / below).narrowed()
 
 
 def _large_half_turns(x: Number) -> tuple[Number, Number]:

@@ -106,7 +106,7 @@ CASES = {
         "for i, j in T.grid(9, 70):\n  for k in range(8):\n    A[i + 8, j] += Y[k] * Y[j]",
     ),
     "a sum of exponentials along rows": (None, sums("T.exp(A[i, k])")),
-    "a sum of library calls": (None, sums("T.atan(A[k, i])")),
+    "a sum of library calls": (None, sums("T.nextafter(A[k, i], 0.0)")),
     "a scalar that is not carried": (
         None,
         """

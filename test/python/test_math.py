@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from tvm_tirx.script import tirx as T
 
+import tirx_mlir
 from kernels import run
 from tirx_lowering.core.math_functions import APPROXIMATIONS
 from tirx_mlir.builder.expressions import MATH_FUNCTIONS
@@ -207,6 +208,19 @@ def test_expansions_are_accurate_without_fused_multiply_add(name, dtype):
     rows = arguments(name, dtype)
     result = evaluate(name, rows, target="cpu:x86-64")
     assert_accurate(name, rows, result, 2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_expansions_compile_for_arm(dtype):
+    def total(x, y):
+        return sum(apply(name, [x, y][: ARITY.get(name, 1)]) for name in APPROXIMATIONS)
+
+    @T.function
+    def main(X: T.Tensor((2, 4), dtype), Y: T.Tensor((4,), dtype)):
+        for i in T.vectorized(4):
+            Y[i] = total(X[0, i], X[1, i])
+
+    assert list(tirx_mlir.compile(main, "cpu:neoverse-n1")) == ["main"]
 
 
 @pytest.mark.parametrize("name", ["exp", "sigmoid"])

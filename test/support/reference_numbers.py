@@ -170,7 +170,7 @@ INEXACT = {
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
 }
-_STATED_ULP = {"float32": 2, "float64": 3}
+_STATED_ULP = {"float32": 2, "float64": 2}
 
 
 @functools.cache

@@ -162,7 +162,7 @@ def _guard_copysign(op: ir.OpView) -> list[ir.Value]:
 def lower_math(module: ir.OpView, *, fma: bool = True) -> None:
     """Replace each inexact math function on f32 or f64 by arithmetic or by calls to the C library.
 
-    The exponentials and logarithms, `pow`, `hypot`, `sigmoid`, `erf`, and the trigonometric and
+    `exp`, `exp2`, `exp10`, the logarithms, `pow`, `hypot`, `sigmoid`, `erf`, the trigonometric and
     hyperbolic functions and their inverses become arithmetic that vectorizes and is within 2 ULP.
     It uses `math.fma` if `fma` is set. The rest, such as `cbrt`, `erfc` and `expm1`, become one
     call per lane, which is opaque to LLVM. On f64, so do `sin`, `cos` and `tan` of an angle beyond

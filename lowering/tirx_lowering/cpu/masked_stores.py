@@ -5,10 +5,18 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import find, name_of, users
 from tirx_lowering.registry import register_pass
 
+_FAKE_USE = "llvm.fake.use"
+
+
+def has_second_uses(function: ir.OpView) -> bool:
+    """Whether a function must not be inlined, since LLVM's inliner drops those uses."""
+    calls = find(function, "llvm.call_intrinsic")
+    return any(call.attributes["intrin"].value == _FAKE_USE for call in calls)
+
 
 def _use_again(value: ir.Value, after: ir.OpView) -> None:
     attributes = {
-        "intrin": "llvm.fake.use",
+        "intrin": _FAKE_USE,
         "op_bundle_sizes": ir.DenseI32ArrayAttr.get([]),
         **emit.segments(1, 0),
     }

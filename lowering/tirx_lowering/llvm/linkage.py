@@ -11,6 +11,7 @@ from tirx_lowering.codegen import FINISHED_LOOPS
 from tirx_lowering.core.calls import EFFECT
 from tirx_lowering.core.pointers import address_of_symbol
 from tirx_lowering.core.spawn import GLUE
+from tirx_lowering.cpu.masked_stores import has_second_uses
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
@@ -175,7 +176,7 @@ def finish_linkage(module: ir.OpView) -> None:
             function, [{"llvm.noalias": at in positions} for at in range(count)]
         )
         attributes["no_unwind"] = emit.attribute(True)
-        if _KEEP_APART in attributes:
+        if _KEEP_APART in attributes or has_second_uses(function):
             attributes["no_inline"] = emit.attribute(True)
         elif _JOIN in attributes:
             attributes["always_inline"] = emit.attribute(True)

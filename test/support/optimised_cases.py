@@ -269,6 +269,19 @@ CASES = {
         {"m": 70, "n": 37},
         ("int8", "float32"),
     ),
+    "a split with a tail": Case(
+        "loses the test for its tail",
+        "A: tensor(m, n), B: tensor(n)",
+        """
+        for k, i in T.grid(m, (n + 7) // 8):
+            for j in T.vectorized(8):
+                if i * 8 + j < n:
+                    B[i * 8 + j] += A[k, i * 8 + j]
+        """,
+        lambda A, B: B + A.sum(0),
+        {"m": 5, "n": 190},
+        ("float32", "int8"),
+    ),
     "a few sums side by side": Case(
         "keeps its result in a register",
         "A: tensor(n, 3), B: tensor(3)",

@@ -30,12 +30,10 @@ _MIN_MASKED_COUNT = 96
 _MAX_PEELED_OPS = 120
 
 
-def _conjuncts(condition: ir.Value, depth: int = 16) -> list[ir.Value]:
+def conjuncts(condition: ir.Value, depth: int = 16) -> list[ir.Value]:
     both = producer(condition, "arith.andi") if depth else None
     return (
-        [condition]
-        if both is None
-        else [c for v in both.operands for c in _conjuncts(v, depth - 1)]
+        [condition] if both is None else [c for v in both.operands for c in conjuncts(v, depth - 1)]
     )
 
 
@@ -52,7 +50,7 @@ def _hoist_init(nests: Nests, loop: ir.OpView) -> bool:
     branch = next((op for op in statements(loop) if name_of(op) != "tirx.alloc"), None)
     if branch is None or name_of(branch) != "scf.if" or len(branch.regions[1].blocks):
         return False
-    tests = _conjuncts(branch.operands[0])
+    tests = conjuncts(branch.operands[0])
     others = [test for test in tests if not _is_first_iteration(nests, test, loop)]
     if len(others) == len(tests) or not all(nests.can_precede(test, loop) for test in others):
         return False

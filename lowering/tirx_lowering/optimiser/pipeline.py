@@ -20,6 +20,7 @@ from tirx_lowering.optimiser import (
     rows,
     simplification,
     skipping,
+    tails,
     transposes,
     views,
 )
@@ -28,7 +29,7 @@ from tirx_lowering.registry import register_pipeline
 PASS_MODULES = (
     *(accumulators, contractions, distribution, finishing, forwarding, fusion, guards, hulls),
     *(interchange, lanes, overlap, parallelism, producers, remarks, rows, simplification),
-    *(joining, positions, skipping, transposes, views),
+    *(joining, positions, skipping, tails, transposes, views),
 )
 
 
@@ -41,6 +42,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-fold-views",
         "cse",
         "tirx-simplify-loops",
+        "tirx-rejoin-tails",
         "tirx-hoist-inits",
         "tirx-test-overlap",
         "tirx-inline-producers",

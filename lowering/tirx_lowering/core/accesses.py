@@ -226,10 +226,8 @@ def _load_skipping_masked(access: Access, start: ir.Value, stride: int) -> list[
     result, mask = access.value_type, access.mask
     assert mask is not None
     lanes = types.lanes(result)
-    places, memory = (
-        range(0, lanes * stride, stride),
-        _memref_from(start, result.element_type, lanes * stride),
-    )
+    places = range(0, lanes * stride, stride)
+    memory = _memref_from(start, result.element_type, lanes * stride)
     parts = []
     for first in range(0, places[-1] + 1, lanes):
         picks = [n // stride if n in places else lanes for n in range(first, first + lanes)]

@@ -1,10 +1,8 @@
 """Choosing the loops whose iterations become the lanes of vectors."""
 
-import math
-
-from tirx_dialect import emit, types
+from tirx_dialect import emit
 from tirx_dialect.analysis.accesses import Touch
-from tirx_dialect.analysis.loops import constant_bounds, count_of
+from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
 from tirx_dialect.traversal import (
@@ -21,6 +19,13 @@ from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, is_reduced
 from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE, STRIDED
 from tirx_lowering.cpu.widening import DIVISIONS, ONLY_MASKS, can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
+from tirx_lowering.optimiser.lane_counts import (
+    LONG_STEPS,
+    SMALL_BODY_OPS,
+    is_strided,
+    lanes_for,
+    store_to_align,
+)
 from tirx_lowering.optimiser.nests import (
     DIVERGENT,
     Nests,
@@ -36,13 +41,8 @@ from tirx_lowering.optimiser.scalar_loops import explain_closed, scalar_marks
 from tirx_lowering.registry import register_pass
 
 _MIN_LANES = 4
-_MAX_LANES = 128
 _MAX_LOAD_STRIDE = 4
-_LONG_STEPS = 16
-_MIN_ALIGNED_VECTORS = 12
 _TINY_COUNTS, _MAX_TINY_STEPS = (4, 8), 64
-_MASK_COST = 1.25
-_SMALL_BODY_OPS = 40
 
 
 def _is_close(nests: Nests, loop: ir.OpView, touch: Touch) -> bool:
@@ -56,7 +56,7 @@ def _is_close(nests: Nests, loop: ir.OpView, touch: Touch) -> bool:
 def _far_accesses(nests: Nests, loop: ir.OpView) -> list[Touch]:
     """The accesses whose lanes would be loaded or stored one by one, but for rarely run ones."""
     inner = [
-        op for op in find(loop, *LOOPS) if name_of(op) != "tirx.for" or steps_of(op) >= _LONG_STEPS
+        op for op in find(loop, *LOOPS) if name_of(op) != "tirx.for" or steps_of(op) >= LONG_STEPS
     ]
     repeated = (
         [t for op in inner for t in nests.accesses.touches(op)] if inner else nests.of(loop).touches
@@ -88,37 +88,11 @@ def reorderable_cells(nests: Nests, loop: ir.OpView) -> list[ir.Value]:
     return cells
 
 
-def _widest_bits(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> int:
-    floats = (r.type.width for op in ops for r in op.results if isinstance(r.type, ir.FloatType))
-    dependences = nests.of(loop)
-    moving = (t for t in dependences.touches if t.writes or dependences.stride_of(t) != 0)
-    return max([8, *floats, *(touch.bits for touch in moving)])
-
-
-def _is_strided(nests: Nests, loop: ir.OpView) -> bool:
-    dependences = nests.of(loop)
-    return any(abs(dependences.stride_of(touch) or 0) > 1 for touch in dependences.touches)
-
-
-def _fitting(count: float, per_vector: int, most_vectors: int, overhead: float) -> int:
-    """The lanes that run a loop fastest, if each round costs `overhead` vectors besides its own."""
-    if count == math.inf:
-        return per_vector * min(most_vectors, 4)
-    if count < per_vector:
-        return 1 << int(count - 1).bit_length()
-
-    def cost(lanes: int) -> float:
-        masking = _MASK_COST if count % lanes else 1
-        return math.ceil(count / lanes) * (lanes + overhead * per_vector) * masking
-
-    return min((per_vector << n for n in range(most_vectors.bit_length())), key=cost)
-
-
 def _is_better_unrolled(loop: ir.OpView) -> bool:
     """Whether a loop is a very short row among many. LLVM unrolls those, several to a vector."""
     is_tiny = count_of(loop) in _TINY_COUNTS and steps_of(loop) <= _MAX_TINY_STEPS
     rows = loop.parent.opview
-    has_many_rows = name_of(rows) == "tirx.for" and count_of(rows) > _LONG_STEPS
+    has_many_rows = name_of(rows) == "tirx.for" and count_of(rows) > LONG_STEPS
     return (
         is_tiny
         and has_many_rows
@@ -167,56 +141,29 @@ def _only_guards_rows(nests: Nests, loop: ir.OpView, branch: ir.OpView) -> bool:
     dependences, touches = nests.of(loop), nests.accesses.touches(branch)
     return (
         is_value(branch)
-        and count_ops(branch) <= _SMALL_BODY_OPS
+        and count_ops(branch) <= SMALL_BODY_OPS
         and not find(branch, *INEXACT_FUNCTIONS, *DIVISIONS)
         and all(dependences.stride_of(t) == 1 for t in touches)
     )
 
 
-def _lanes_for(
-    nests: Nests, loop: ir.OpView, ops: list[ir.OpView], vector_bits: int, has_branches: bool
-) -> int:
-    per_vector = max(2, vector_bits // _widest_bits(nests, loop, ops))
-    inner = [op for op in ops if name_of(op) in LOOPS]
-    is_small = len(ops) <= _SMALL_BODY_OPS and not find(loop, *INEXACT_FUNCTIONS)
-    overhead = 0.5
-    if any(name_of(op) == "tirx.while" for op in inner):
-        vectors, overhead = 4, 2
-    elif inner and max(map(steps_of, inner)) >= _LONG_STEPS:
-        # Each vector is a chain of its own, and enough of them hide each other's latency.
-        room = vector_bits // 32 // max(1, len(find(loop, "tirx.alloc")))
-        vectors, overhead = min(8, max(1, room)) if is_small else 2, 2
-        if not is_small and not find(loop, *INEXACT_FUNCTIONS):
-            vectors = max(2, vector_bits // 128)
-    elif inner and not find(loop, *INEXACT_FUNCTIONS):
-        vectors, overhead = (4, 2) if has_branches else (2, overhead)
-    elif is_small and count_of(loop) in (2 * per_vector, 4 * per_vector):
-        vectors = 4  # One long vector, and so no loop at all.
-    else:
-        vectors = 2 if is_small and (vector_bits < 512 or not nests.is_independent(loop)) else 1
-    vectors = min(vectors, max(1, _MAX_LANES // per_vector))
-    if _is_strided(nests, loop) and count_of(loop) < vectors * per_vector:
-        vectors = max(1, int(count_of(loop)) // per_vector)
-    return _fitting(count_of(loop), per_vector, vectors, overhead)
+Marks = list[tuple[ir.OpView, emit.Attributes]]
 
 
-def _store_to_align(nests: Nests, loop: ir.OpView, vector_bits: int) -> list[ir.OpView]:
-    """The store, if any, of a long and light loop whose vectors would straddle cache lines."""
-    dependences = nests.of(loop)
-    stores = dependences.shared
-    if len(stores) != 1 or stores[0].op.parent != loop or dependences.stride_of(stores[0]) != 1:
-        return []
-    (store,), line = stores, vector_bits // stores[0].bits
-    # An argument is taken to start on a line. If it does not, neither do the tensors beside it.
-    strides = types.geometry(store.tensor.type).strides
-    is_on_lines = constant_bounds(loop)[0] == 0 and not any(
-        (stride or 1) % line for stride in strides[:-1]
-    )
-    is_long = _MIN_ALIGNED_VECTORS * line <= count_of(loop) < math.inf
-    is_light = steps_of(loop) < _LONG_STEPS * count_of(loop) and not find(
-        loop, "tirx.while", *INEXACT_FUNCTIONS
-    )
-    return [store.op] * (is_long and not is_on_lines and is_light)
+def _vector_marks(nests: Nests, loop: ir.OpView, lanes: int, vector_bits: int) -> Marks:
+    """What `tirx-vectorize` needs to know of a loop and of the ops in it."""
+    facts = {
+        PARTIAL_RESULTS: not nests.is_independent(loop),
+        STRIDED: is_strided(nests, loop),
+        REPEATABLE: all(touch.writes for touch in nests.of(loop).shared),
+    }
+    # Only AVX-512 has masks that cost next to nothing.
+    branches = find(loop, "scf.if") if vector_bits >= 512 else []
+    return [
+        *((op, {ONLY_MASKS: True}) for op in branches if _only_guards_rows(nests, loop, op)),
+        *((store, {ALIGNS: True}) for store in store_to_align(nests, loop, vector_bits)),
+        (loop, {"kind": "vectorized", LANES: lanes, **facts}),
+    ]
 
 
 def _lower_exits(loop: ir.OpView) -> None:
@@ -233,10 +180,11 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
     """Mark as vectorized the innermost loop of each nest that can run in lanes and gains by it.
 
     Its iterations must be independent, or only reduce integers, and must touch elements that lie
-    close together. It may hold reductions and `while` loops, which each lane runs in order.
+    close together. It may hold reductions and `while` loops, which each lane runs in order. A guard
+    against padding that is the same in all lanes becomes a choice between two rows.
     """
     nests, taken = Nests(root, DIVERGENT), set[ir.OpView]()
-    marks: list[tuple[ir.OpView, emit.Attributes]] = []
+    marks: Marks = []
     paddings: list[tuple[ir.OpView, list[PaddedLoad]]] = []
     reasons: dict[ir.OpView, str] = {}
     for loop in nests.loops:
@@ -246,26 +194,11 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
         if (reason := _why_scalar(nests, loop, ops)) is not None:
             reasons[loop] = reason
         elif not is_loop_of_kind(loop, "parallel"):
-            branches = find(loop, "scf.if")
-            # Only AVX-512 has masks that cost next to nothing.
-            masked = [
-                b for b in branches if vector_bits >= 512 and _only_guards_rows(nests, loop, b)
-            ]
-            marks += [(branch, {ONLY_MASKS: True}) for branch in masked]
-            padded = padded_loads(nests.of(loop)) if branches else []
-            has_branches = len(padded) < len(branches)
-            lanes = _lanes_for(nests, loop, ops, vector_bits, has_branches)
-            paddings.append((loop, padded))
+            paddings.append((loop, padded := padded_loads(nests.of(loop))))
+            has_branches = len(padded) < len(find(loop, "scf.if"))
+            lanes = lanes_for(nests, loop, ops, vector_bits, has_branches)
             remark(loop, f"runs in vectors of {lanes} lanes")
-            facts = {
-                PARTIAL_RESULTS: not nests.is_independent(loop),
-                STRIDED: _is_strided(nests, loop),
-                REPEATABLE: all(touch.writes for touch in nests.of(loop).shared),
-            }
-            marks.append((loop, {"kind": "vectorized", LANES: lanes, **facts}))
-            marks += [
-                (store, {ALIGNS: True}) for store in _store_to_align(nests, loop, vector_bits)
-            ]
+            marks += _vector_marks(nests, loop, lanes, vector_bits)
             taken.update(ancestors(loop))
             for op in ops:
                 reasons.pop(op, None)

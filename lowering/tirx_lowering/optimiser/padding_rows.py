@@ -10,7 +10,7 @@ from tirx_lowering.addressing import unbounded_view
 from tirx_lowering.copier import Copier
 from tirx_lowering.cpu.strips import LANES, REPEATABLE
 from tirx_lowering.cpu.widening import DIVISIONS
-from tirx_lowering.optimiser.nests import counting, is_value, variable_of
+from tirx_lowering.optimiser.nests import DIVERGENT, counting, is_value, variable_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.rewriting import replace
 
@@ -35,10 +35,16 @@ def _as_padded_load(dependences: Dependences, branch: ir.OpView) -> PaddedLoad |
 
 def padded_loads(dependences: Dependences) -> list[PaddedLoad]:
     """The guarded loads of a loop that are in or out of the padding for all its iterations."""
-    values = constant_range(dependences.loop)
-    if not values or values.start or values.stop > _MAX_ROW:
+    loop = dependences.loop
+    values, branches = constant_range(loop), find(loop, "scf.if")
+    if (
+        not branches
+        or not values
+        or values.start
+        or values.stop > _MAX_ROW
+        or find(loop, *DIVERGENT)
+    ):
         return []
-    branches = find(dependences.loop, "scf.if")
     return list(filter(None, (_as_padded_load(dependences, branch) for branch in branches)))
 
 

@@ -34,7 +34,7 @@ def runtime_object(part: str, target: targets.Target, *, is_exported: bool) -> b
         module = machines.parse(_text(part, target, is_exported), machine)
         if part == SANITIZER:
             machines.optimise(module, machine, level)
-        else:
+        elif level:  # The plainest back end keeps every value on the stack, tidied or not.
             machines.tidy(module, machine)
         return bytes(machines.target_machine(machine, level).emit_object(module))
 

@@ -9,7 +9,8 @@ from tirx_lowering.runtime.argument_table import ANY, Found, Header, Kind, Recor
 from tirx_lowering.runtime.errors import FAILED, fail, format_text, raise_formatted, type_name
 from tirx_lowering.runtime.overlap import tensors_overlap
 from tirx_lowering.runtime.processor import check_processor
-from tirx_lowering.runtime.words import Code, Operand, Word, choose, maximum, minimum, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import Operand, Word, choose, maximum, minimum
 from tirx_lowering.signature import complaint
 
 

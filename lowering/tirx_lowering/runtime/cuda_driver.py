@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tirx_lowering.runtime import names
 from tirx_lowering.runtime.errors import FAILED, fail, raise_formatted
-from tirx_lowering.runtime.words import Code, Operand, Word, choose, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import Operand, Word, choose
 
 MAX_DEVICES = 64
 _LIBRARY = "libcuda.so.1"
@@ -81,7 +82,7 @@ def load_driver(code: Code) -> None:
         functions[position] = address
         name.set(name + code.call("strlen", name) + 1)
     require(code, "cuInit", 0)
-    functions.at(len(_FUNCTIONS)).atomic("exchange", 1)
+    functions.at(len(_FUNCTIONS)).atomic("exch", 1)
 
 
 @contextlib.contextmanager

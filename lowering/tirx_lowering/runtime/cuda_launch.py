@@ -11,7 +11,8 @@ from tirx_lowering.runtime.argument_table import Found, Header, Kind, Record
 from tirx_lowering.runtime.arguments import next_record, refuse_and_return
 from tirx_lowering.runtime.cuda_driver import MAX_DEVICES, require
 from tirx_lowering.runtime.errors import FAILED, put_back_error, take_error
-from tirx_lowering.runtime.words import Code, Routine, Word, choose, maximum, routine
+from tirx_lowering.runtime.routines import Code, Routine, routine
+from tirx_lowering.runtime.words import Word, choose, maximum
 from tirx_lowering.runtime.workspace import MOST_KEPT_BYTES
 
 _FUNCTION, _SHARED_ALLOWED, _WORDS_FOR_EACH_DEVICE = 0, 1, 2
@@ -56,7 +57,7 @@ def retain_context(code: Code, ordinal: Word, slot: Word) -> None:
     device, context = code.scratch(1), code.scratch(1)
     require(code, "cuDeviceGet", device, ordinal)
     require(code, "cuDevicePrimaryCtxRetain", context, device.load_int32())
-    slot.atomic("exchange", context[0])
+    slot.atomic("exch", context[0])
 
 
 def _set_up_once(code: Code, slot: Word, step: Routine, argument: Word) -> None:
@@ -107,12 +108,12 @@ def load_kernel(code: Code, request: Word, loaded: Word) -> None:
         module[0] = handle[0]
     with code.if_(loaded[_FUNCTION].equals(0)):
         require(code, "cuModuleGetFunction", handle, module[0], name)
-        loaded.at(_FUNCTION).atomic("exchange", handle[0])
+        loaded.at(_FUNCTION).atomic("exch", handle[0])
     # The limit only grows, so a launch on another thread never finds it too low.
     with code.if_(shared_bytes > loaded[_SHARED_ALLOWED]):
         attribute = _FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         require(code, "cuFuncSetAttribute", loaded[_FUNCTION], attribute, shared_bytes)
-        loaded.at(_SHARED_ALLOWED).atomic("exchange", shared_bytes)
+        loaded.at(_SHARED_ALLOWED).atomic("exch", shared_bytes)
 
 
 @routine(names.CUDA_LAUNCH)
@@ -157,7 +158,7 @@ def create_pool(code: Code, device: Word, slot: Word) -> None:
     properties[0] = _MEM_ALLOCATION_TYPE_PINNED
     properties[1] = (device << 32) | _MEM_LOCATION_TYPE_DEVICE
     require(code, "cuMemPoolCreate", pool, properties)
-    slot.atomic("exchange", pool[0])
+    slot.atomic("exch", pool[0])
     kept[0] = MOST_KEPT_BYTES
     require(code, "cuMemPoolSetAttribute", pool[0], _MEMPOOL_ATTR_RELEASE_THRESHOLD, kept)
 

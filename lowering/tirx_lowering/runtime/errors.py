@@ -1,7 +1,8 @@
 """Raising errors through TVM-FFI."""
 
 from tirx_lowering.runtime import names
-from tirx_lowering.runtime.words import Code, Operand, Word, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import Operand, Word
 
 FAILED = -1
 

@@ -1,6 +1,7 @@
 """Waiting for a word to change: briefly awake, as loops often follow closely, then asleep."""
 
-from tirx_lowering.runtime.words import Code, Word, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import Word
 
 AWAKE_NANOSECONDS = 100_000
 _POLLS_BETWEEN_YIELDS = 64

@@ -6,7 +6,8 @@ those two bytes. The search tries the largest strides first.
 """
 
 from tirx_lowering.runtime.argument_table import Found, Record
-from tirx_lowering.runtime.words import Code, Word, choose, maximum, minimum, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import Word, choose, maximum, minimum
 from tirx_lowering.signature import MAX_RANK
 
 MAX_STEPS = 1 << 26

@@ -3,7 +3,8 @@
 from tirx_lowering.ffi import TypeIndex
 from tirx_lowering.runtime import names
 from tirx_lowering.runtime.errors import FAILED, fail, type_name
-from tirx_lowering.runtime.words import Code, Word, choose, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import Word, choose
 
 
 @routine(names.CALL_GLOBAL)

@@ -15,7 +15,7 @@ from tirx_lowering.runtime import (
     transpose,
     workspace,
 )
-from tirx_lowering.runtime.words import Routine, RuntimeModule
+from tirx_lowering.runtime.routines import Routine, RuntimeModule
 
 _PARTS: dict[str, tuple[Routine, ...]] = {
     "entry": (arguments.check_arguments, arguments.box_uint64, errors.raise_formatted),

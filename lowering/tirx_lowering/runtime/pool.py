@@ -9,7 +9,8 @@ import enum
 from tirx_lowering.runtime import events, names
 from tirx_lowering.runtime.errors import FAILED, fail, put_back_error, take_error
 from tirx_lowering.runtime.events import notify, wait_while
-from tirx_lowering.runtime.words import WORD_BYTES, Code, Word, choose, maximum, minimum, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import WORD_BYTES, Word, choose, maximum, minimum
 
 MAX_THREADS = 1024
 _CHUNKS_PER_WORKER = 8
@@ -88,8 +89,8 @@ def record_failure(code: Code, job: Word, position: Word) -> None:
     mutex = _progress(code).at(events.MUTEX)
     code.call("pthread_mutex_lock", mutex)
     with code.if_(position < job[_Job.FAILED_AT]):
-        job.at(_Job.FAILED_AT).atomic("exchange", position)
-        raised.set(job.at(_Job.ERROR).atomic("exchange", raised))
+        job.at(_Job.FAILED_AT).atomic("exch", position)
+        raised.set(job.at(_Job.ERROR).atomic("exch", raised))
     code.call("pthread_mutex_unlock", mutex)
     code.call("TVMFFIObjectDecRef", raised)
     job.at(_Job.BARRIERS_PASSED).atomic("add", 1)
@@ -123,7 +124,7 @@ def serve(code: Code, worker: Word) -> None:
         code.call(wait_while, state, _State.IDLE, _pool(code).at(_Pool.WORK_EVENT))
         with code.if_(state.compare_and_swap(_State.ASSIGNED, _State.RUNNING)):
             code.call(work_on, slot[_Slot.JOB], worker)
-            state.atomic("exchange", _State.IDLE)
+            state.atomic("exch", _State.IDLE)
             code.call(notify, _progress(code))
 
 
@@ -181,7 +182,7 @@ def start_workers(code: Code) -> None:
         code.call("pthread_detach", thread[0])
         started.set(worker + 1)
     code.call("pthread_attr_destroy", attributes)
-    pool.at(_Pool.THREADS).atomic("exchange", started)
+    pool.at(_Pool.THREADS).atomic("exch", started)
 
 
 @routine()
@@ -196,7 +197,7 @@ def take_pool(code: Code, too_many: Word) -> Word:
         failed = code.call(start_workers)
         count.set(choose(failed, FAILED, threads.atomic_load()))
     with code.if_((count <= 1) | (count >= too_many)):
-        taken.atomic("exchange", 0)
+        taken.atomic("exch", 0)
         code.return_(minimum(count, 1))
     return count
 
@@ -212,7 +213,7 @@ def run_job(code: Code, task: Word, closure: Word, workers: Word, iterations: Wo
         slot = _slot(code, worker)
         slot[_Slot.JOB], slot[_Slot.NEXT_ITERATION] = job, code.call(share_start, job, worker)
     with code.count(1, workers) as worker:
-        _slot(code, worker).at(_Slot.STATE).atomic("exchange", _State.ASSIGNED)
+        _slot(code, worker).at(_Slot.STATE).atomic("exch", _State.ASSIGNED)
     code.call(notify, pool.at(_Pool.WORK_EVENT))
     code.call(work_on, job, 0)
     with code.count(1, workers) as worker:
@@ -222,7 +223,7 @@ def run_job(code: Code, task: Word, closure: Word, workers: Word, iterations: Wo
             state.compare_and_swap(_State.ASSIGNED, _State.IDLE)
         code.call(wait_while, state, _State.ASSIGNED, _progress(code))
         code.call(wait_while, state, _State.RUNNING, _progress(code))
-    pool.at(_Pool.TAKEN).atomic("exchange", 0)
+    pool.at(_Pool.TAKEN).atomic("exch", 0)
     code.return_if(job[_Job.ERROR].equals(0))
     put_back_error(code, job[_Job.ERROR])
     return FAILED
@@ -267,7 +268,7 @@ def team_barrier(code: Code, job: Word) -> int:
     before = passed.atomic_load()
     with code.if_(_has_failed(job).equals(0)):
         with code.if_(arrived.atomic("add", 1).equals(job[_Job.WORKERS] - 1)):
-            arrived.atomic("exchange", 0)
+            arrived.atomic("exch", 0)
             passed.atomic("add", 1)
             code.call(notify, _progress(code))
         code.call(wait_while, passed, before, _progress(code))

@@ -1,7 +1,8 @@
 """Checking, in exported code, that the CPU has the instructions that it was compiled for."""
 
 from tirx_lowering.runtime.errors import fail
-from tirx_lowering.runtime.words import Code, Word, choose, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import Word, choose
 
 _EAX, _EBX, _ECX, _EDX = range(4)
 _EXTENDED = 0x8000_0000
@@ -62,4 +63,4 @@ def check_processor(code: Code) -> None:
         for kind, bits in _ARM_BITS.items():
             for feature, bit in bits.items():
                 _require(code, feature, (code.call("getauxval", kind) >> bit) & 1)
-    has_passed.atomic("exchange", 1)
+    has_passed.atomic("exch", 1)

@@ -9,7 +9,8 @@ import enum
 from tirx_lowering import ffi
 from tirx_lowering.ffi import DLTensor, TypeIndex
 from tirx_lowering.runtime import names
-from tirx_lowering.runtime.words import WORD_BYTES, Code, Operand, Word, choose, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import WORD_BYTES, Operand, Word, choose
 
 TENSOR_WORDS = 1024
 """Stack room for the DLTensors of one call, with their shapes and strides."""

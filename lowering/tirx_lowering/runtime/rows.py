@@ -1,35 +1,29 @@
-"""Rows: words that hold a vector of eight, on which a `Word`'s operators act lane by lane."""
+"""Making, loading and storing rows of words."""
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_lowering.runtime.words import WORD_BYTES, Operand, Word, raw
+from tirx_lowering.runtime.words import ROW_WORDS, WORD_BYTES, Operand, Row, Word, word_type
 
-ROW_WORDS = 8
 ROW_BYTES = ROW_WORDS * WORD_BYTES
 
 
-def _row_type() -> ir.Type:
-    return types.with_lanes(types.integer(64), ROW_WORDS)
-
-
 def counting_from(first: Operand) -> Word:
-    numbers = [emit.scalar_attribute(types.integer(64), lane) for lane in range(ROW_WORDS)]
-    held = {"value": ir.DenseElementsAttr.get(numbers, _row_type())}
-    return Word(emit.value("llvm.mlir.constant", (), _row_type(), held)) + first
+    numbers = [emit.scalar_attribute(word_type(), lane) for lane in range(ROW_WORDS)]
+    held = {"value": ir.DenseElementsAttr.get(numbers, Row.lanes_of(64))}
+    return Row(emit.value("llvm.mlir.constant", (), Row.lanes_of(64), held)) + first
 
 
 def load_row(address: Word) -> Word:
-    pointer = emit.word_to_pointer(raw(address))
-    return Word(emit.value("llvm.load", [pointer], _row_type(), {"alignment": WORD_BYTES}))
+    aligned = {"alignment": WORD_BYTES}
+    return Row(emit.value("llvm.load", [address.pointer()], Row.lanes_of(64), aligned))
 
 
 def store_row(address: Word, row: Word) -> None:
-    operands = [raw(row), emit.word_to_pointer(raw(address))]
-    emit.op("llvm.store", operands, (), {"alignment": WORD_BYTES})
+    emit.op("llvm.store", [row.read(), address.pointer()], (), {"alignment": WORD_BYTES})
 
 
 def lanes_where(truths: Word) -> Word:
     """A bit for each lane of a row of zeros and ones."""
-    bits = emit.value("llvm.trunc", [raw(truths)], types.like(_row_type(), types.integer(1)))
+    bits = emit.value("llvm.trunc", [truths.read()], Row.lanes_of(1))
     packed = emit.value("llvm.bitcast", [bits], types.integer(ROW_WORDS))
-    return Word(emit.value("llvm.zext", [packed], types.integer(64)))
+    return Word(emit.value("llvm.zext", [packed], word_type()))

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_lowering.runtime import names
-from tirx_lowering.runtime.words import Code, Routine, Word, minimum
+from tirx_lowering.runtime.routines import Code, Routine
+from tirx_lowering.runtime.words import Word, minimum
 
 _SHUFFLE_BITS = 128
 """Shuffles are cheapest within groups of this many bits."""
@@ -16,11 +17,11 @@ _PANEL_BYTES = 256
 
 
 def _load(address: Word, type_: ir.Type) -> ir.Value:
-    return emit.value("llvm.load", [emit.word_to_pointer(address.read())], type_, {"alignment": 1})
+    return emit.value("llvm.load", [address.pointer()], type_, {"alignment": 1})
 
 
 def _store(address: Word, value: ir.Value) -> None:
-    emit.op("llvm.store", [value, emit.word_to_pointer(address.read())], (), {"alignment": 1})
+    emit.op("llvm.store", [value, address.pointer()], (), {"alignment": 1})
 
 
 def _shuffle(first: ir.Value, second: ir.Value, picks: list[int]) -> ir.Value:
@@ -52,7 +53,7 @@ def _pieces(code: Code, extent: Word, length: Word | int) -> Iterator[Word]:
     """A loop over pieces of one length. The last moves back over the one before, to fit."""
     start, last = code.variable(0), extent - length
     with code.forever():
-        yield start + 0
+        yield start.now()
         code.break_if(start >= last)
         start.set(minimum(start + length, last))
 

@@ -4,7 +4,8 @@ A few large blocks are kept for the next call, since fresh pages cost more than 
 """
 
 from tirx_lowering.runtime import names
-from tirx_lowering.runtime.words import Code, Word, routine
+from tirx_lowering.runtime.routines import Code, routine
+from tirx_lowering.runtime.words import Word
 
 ALIGNMENT = 64
 SMALLEST_KEPT_BYTES = 64 << 10
@@ -24,7 +25,7 @@ def allocate(code: Code, size: Word) -> Word:
     slots, total = _kept(code)
     with code.if_(size >= SMALLEST_KEPT_BYTES), code.count(0, _KEPT_BLOCKS) as slot:
         with code.if_(slots.at(slot).atomic_load()):
-            block = slots.at(slot).atomic("exchange", 0)
+            block = slots.at(slot).atomic("exch", 0)
             with code.if_(block):
                 total.atomic("add", -block[0])
                 code.return_if(block[0] >= size, block + ALIGNMENT)

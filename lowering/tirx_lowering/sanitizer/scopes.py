@@ -14,10 +14,11 @@ from tirx_lowering.addressing import Number, add
 from tirx_lowering.core.calls import fail_if, string
 from tirx_lowering.cpu.parallel import trip_count
 from tirx_lowering.prepare.regions import inline_region
+from tirx_lowering.runtime.routines import Routine
 from tirx_lowering.runtime.sanitizer import lifetime, regions, shadow
 from tirx_lowering.runtime.sanitizer.regions import EVERY_WORKER, NO_ROOM
 from tirx_lowering.runtime.sanitizer.session import Session
-from tirx_lowering.runtime.words import WORD_BYTES, Routine
+from tirx_lowering.runtime.words import WORD_BYTES
 from tirx_lowering.sanitizer.accesses import name_for
 from tirx_lowering.sanitizer.memory import TRACKED
 from tirx_lowering.sanitizer.origins import address_of, byte_range

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.runtime.names import SANITIZER
+from tirx_lowering.runtime.routines import Code, routine
 from tirx_lowering.runtime.sanitizer import shadow
 from tirx_lowering.runtime.sanitizer.regions import (
     EVERY_WORKER,
@@ -30,7 +31,7 @@ from tirx_lowering.runtime.sanitizer.session import (
 )
 from tirx_lowering.runtime.sanitizer.shadow import Cells, Tensor
 from tirx_lowering.runtime.sanitizer.threads import each_lane, is_synced
-from tirx_lowering.runtime.words import Code, Word, choose, maximum, raw, routine
+from tirx_lowering.runtime.words import Word, choose, maximum, raw
 
 _LONG_AGO = 2
 """A stamp that every access follows."""
@@ -136,7 +137,7 @@ def each_granule(code: Code, size: Word, shift: Word) -> Iterator[Word]:
     """Gives its offset in bytes."""
     offset = code.variable(0)
     with code.forever():
-        yield offset + 0
+        yield offset.now()
         offset.set(offset + (Word(raw(1)) << shift))
         code.break_if(offset >= size)
 
@@ -162,4 +163,4 @@ def access(code: Code, session: Word, lanes: Word, stamp: Word, size: Word, touc
         own = stamp + session[Session.NOW] + (lane << THREAD_SHIFT)
         with code.if_(is_tracked), each_granule(code, size, session[Session.GRANULE_SHIFT]) as at:
             outcome.note(code.call(touch_granule, session, address + at, own, own_touch), lane, at)
-    return outcome.status + 0
+    return outcome.status.now()

@@ -1,10 +1,11 @@
 """Starting and ending a session, which each calling thread finds through a pthread key."""
 
 from tirx_lowering.runtime.names import SANITIZER
+from tirx_lowering.runtime.routines import Code, routine
 from tirx_lowering.runtime.rows import ROW_BYTES
 from tirx_lowering.runtime.sanitizer import regions, shadow
 from tirx_lowering.runtime.sanitizer.session import TICK, Session
-from tirx_lowering.runtime.words import WORD_BYTES, Code, Word, routine
+from tirx_lowering.runtime.words import WORD_BYTES, Word
 
 
 @routine()

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tirx_lowering.runtime.names import SANITIZER
-from tirx_lowering.runtime.rows import ROW_WORDS, counting_from, lanes_where, load_row, store_row
+from tirx_lowering.runtime.routines import Code, Routine
+from tirx_lowering.runtime.rows import counting_from, lanes_where, load_row, store_row
 from tirx_lowering.runtime.sanitizer.accesses import Outcome, each_granule, touch_granule
 from tirx_lowering.runtime.sanitizer.session import (
     ATOMIC,
@@ -18,7 +19,7 @@ from tirx_lowering.runtime.sanitizer.session import (
 )
 from tirx_lowering.runtime.sanitizer.shadow import GRANULES, Cells, Chunk, chunk_for, ready_chunk
 from tirx_lowering.runtime.sanitizer.threads import each_lane
-from tirx_lowering.runtime.words import Code, Operand, Routine, Word, choose
+from tirx_lowering.runtime.words import ROW_WORDS, Operand, Word, choose
 
 
 class _Times:
@@ -102,7 +103,7 @@ def _lane_by_lane(name: str, attempt: Callable[[_Step], Word]) -> Routine:
             step = _Step(code, times, chunk, Cells.of(chunk, granule), own, least_writer)
             with code.if_(attempt(step).equals(0)):
                 outcome.note(code.call(touch_granule, session, address, own, touch), lane, at)
-        return outcome.status + 0
+        return outcome.status.now()
 
     return Routine(f"tirx.{name}_lane_by_lane", build, is_inlined=False)
 

@@ -8,8 +8,9 @@ import enum
 
 from tirx_lowering.runtime.errors import FAILED, fail
 from tirx_lowering.runtime.names import SANITIZER
+from tirx_lowering.runtime.routines import Code, routine
 from tirx_lowering.runtime.sanitizer.session import NEVER, WARPS, Session, start_phase, tick
-from tirx_lowering.runtime.words import WORD_BYTES, Code, Word, choose, routine
+from tirx_lowering.runtime.words import WORD_BYTES, Word, choose
 
 EVERY_WORKER = -1
 """The worker of the code in a team that is outside its parallel loops."""

@@ -4,6 +4,7 @@ import enum
 
 from tirx_lowering.runtime.errors import FAILED, fail
 from tirx_lowering.runtime.names import SANITIZER
+from tirx_lowering.runtime.routines import Code, routine
 from tirx_lowering.runtime.sanitizer.regions import (
     EVERY_WORKER,
     NO_ROOM,
@@ -25,7 +26,7 @@ from tirx_lowering.runtime.sanitizer.session import (
 )
 from tirx_lowering.runtime.sanitizer.shadow import Tensor
 from tirx_lowering.runtime.sanitizer.threads import is_among
-from tirx_lowering.runtime.words import Code, Operand, Word, choose, routine
+from tirx_lowering.runtime.words import Operand, Word, choose
 
 NUMBER = "\1"
 """In a site's subject, stands for the next word of `SHOWN`."""
@@ -51,7 +52,7 @@ def _text(code: Code, session: Word, stamp: Word, which: Word) -> Word:
     text = code.variable(session[Session.SITES])
     with code.count(0, ((stamp >> SITE_SHIFT) & MAX_SITES - 1) * len(Text) + which):
         text.set(text + code.call("strlen", text) + 1)
-    return text + 0
+    return text.now()
 
 
 @routine()

@@ -8,9 +8,10 @@ import enum
 from typing import NamedTuple
 
 from tirx_lowering.runtime.names import SANITIZER
+from tirx_lowering.runtime.routines import Code, routine
 from tirx_lowering.runtime.rows import ROW_BYTES
 from tirx_lowering.runtime.sanitizer.session import BUCKETS, Problem, Session
-from tirx_lowering.runtime.words import WORD_BYTES, Code, Word, choose, maximum, minimum, routine
+from tirx_lowering.runtime.words import WORD_BYTES, Word, choose, maximum, minimum
 
 _CHUNK_SHIFT = 12
 GRANULES = 1 << _CHUNK_SHIFT
@@ -65,13 +66,13 @@ def _existing_chunk(code: Code, session: Word, key: Word) -> Word:
         code.break_if(chunk.equals(0))
         code.break_if(chunk[Chunk.KEY].equals(key))
         chunk.set(chunk[Chunk.NEXT_IN_BUCKET])
-    return chunk + 0
+    return chunk.now()
 
 
 @routine()
 def _new_chunk(code: Code, session: Word, key: Word) -> Word:
     with code.if_(session[Session.CHUNKS].equals(0)):
-        session[Session.SPARE_CHUNKS] = code.static("spare_chunks", 1).atomic("exchange", 0)
+        session[Session.SPARE_CHUNKS] = code.static("spare_chunks", 1).atomic("exch", 0)
     chunk = code.variable(session[Session.SPARE_CHUNKS])
     with code.if_(chunk):
         session[Session.SPARE_CHUNKS] = chunk[Chunk.NEXT]
@@ -82,7 +83,7 @@ def _new_chunk(code: Code, session: Word, key: Word) -> Word:
     chunk[Chunk.NEXT], session[Session.CHUNKS] = session[Session.CHUNKS], chunk
     chunk[Chunk.NEXT_IN_BUCKET], _bucket(session, key)[0] = _bucket(session, key)[0], chunk
     chunk[Chunk.KEY] = key
-    return chunk + 0
+    return chunk.now()
 
 
 @routine()
@@ -94,7 +95,7 @@ def _prepared_chunk(code: Code, session: Word, key: Word, needs_sharers: Word) -
     with code.if_(needs_sharers.differs(0) & chunk[Chunk.HAS_SHARERS].equals(0)):
         code.call("memset", chunk.at(Chunk.SHARERS), 0, 2 * GRANULES * WORD_BYTES)
         chunk[Chunk.HAS_SHARERS] = 1
-    return chunk + 0
+    return chunk.now()
 
 
 def ready_chunk(code: Code, session: Word, granule: Word, needs_sharers: bool) -> Word:
@@ -104,7 +105,7 @@ def ready_chunk(code: Code, session: Word, granule: Word, needs_sharers: bool) -
     with code.if_(chunk):
         is_ready = chunk[Chunk.KEY].equals(key) & (chunk[Chunk.HAS_SHARERS] >= needs_sharers)
         chunk.set(choose(is_ready, chunk, 0))
-    return chunk + 0
+    return chunk.now()
 
 
 def chunk_for(code: Code, session: Word, granule: Word, needs_sharers: bool) -> Word:
@@ -113,7 +114,7 @@ def chunk_for(code: Code, session: Word, granule: Word, needs_sharers: bool) -> 
     with code.if_(chunk.equals(0)):
         chunk.set(code.call(_prepared_chunk, session, granule >> _CHUNK_SHIFT, needs_sharers))
         code.return_if(chunk.equals(0), Problem.EXHAUSTED)
-    return chunk + 0
+    return chunk.now()
 
 
 @routine()
@@ -121,7 +122,7 @@ def _keep_some(code: Code, first: Word, kept: Word) -> None:
     """Move a list's chunks to that of `kept[0]` while its length, `kept[1]`, allows."""
     rest = code.variable(first)
     with code.forever():
-        code.break_if((chunk := rest + 0).equals(0))
+        code.break_if((chunk := rest.now()).equals(0))
         rest.set(chunk[Chunk.NEXT])
         with code.if_(kept[1] >= _MOST_SPARE_CHUNKS):
             code.call("free", chunk)
@@ -137,7 +138,7 @@ def give_back(code: Code, session: Word) -> None:
     kept[0] = kept[1] = 0
     code.call(_keep_some, session[Session.CHUNKS], kept)
     code.call(_keep_some, session[Session.SPARE_CHUNKS], kept)
-    displaced = code.static("spare_chunks", 1).atomic("exchange", kept[0])
+    displaced = code.static("spare_chunks", 1).atomic("exch", kept[0])
     kept[1] = _MOST_SPARE_CHUNKS
     code.call(_keep_some, displaced, kept)
 
@@ -201,7 +202,7 @@ def tensor_at(code: Code, session: Word, origin: Word, low: Word, high: Word) ->
             code.return_if(holds(tensor, low, high), tensor)
             found.set(tensor)
         tensor.set(tensor[Tensor.NEXT])
-    return found + 0
+    return found.now()
 
 
 def holds(tensor: Word, low: Word, high: Word) -> Word:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.gpu.limits import MAX_THREADS
 from tirx_lowering.runtime.names import SANITIZER
+from tirx_lowering.runtime.routines import Code, routine
 from tirx_lowering.runtime.sanitizer.session import (
     WARPS,
     Problem,
@@ -20,7 +21,7 @@ from tirx_lowering.runtime.sanitizer.session import (
     thread_of,
     tick,
 )
-from tirx_lowering.runtime.words import WORD_BYTES, Code, Word, maximum, routine
+from tirx_lowering.runtime.words import WORD_BYTES, Word, maximum
 
 _WHOLE_WARP = (1 << WARP_SIZE) - 1
 

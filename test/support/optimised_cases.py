@@ -282,6 +282,17 @@ CASES = {
         {"m": 5, "n": 190},
         ("float32", "int8"),
     ),
+    "a stretched row": Case(
+        "spreads it over the lanes",
+        "A: tensor(m, 21), B: tensor(m, 83)",
+        """
+        for i, j in T.grid(m, 83):
+            B[i, j] = A[i, T.cast(T.cast(j, "float32") * 0.25, "int32")] + A[i, T.abs(j - 40) // 3]
+        """,
+        lambda A, B: A[:, np.arange(83) // 4] + A[:, abs(np.arange(83) - 40) // 3],
+        {"m": 5},
+        ("float32", "int32"),
+    ),
     "a few sums side by side": Case(
         "keeps its result in a register",
         "A: tensor(n, 3), B: tensor(3)",

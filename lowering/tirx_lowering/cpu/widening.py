@@ -22,6 +22,7 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.addressing import Placement, unbounded_view
+from tirx_lowering.cpu.nearby_loads import NEARBY, load_nearby
 
 QUOTIENTS = ("arith.ceildivsi", "arith.ceildivui", "arith.divsi", "arith.divui", "arith.floordivsi")
 REMAINDERS = ("arith.remsi", "arith.remui", "tirx.floormod")
@@ -186,7 +187,11 @@ class Widener:
         ):
             if self._is_in_own_lane(access := Access.of(op)):
                 return self._emit_own_access(access, mask)
-            return [Lanes(vector, None) for vector in self._emit_access(access, mask)]
+            wide = self._widen_access(access, mask)
+            is_nearby = NEARBY in op.attributes and wide.mask is None
+            return [
+                Lanes(vector, None) for vector in (load_nearby(wide) if is_nearby else wide.emit())
+            ]
         if all(operand.is_uniform for operand in operands):
             scalars = [operand.value for operand in operands]
             copy = emit.op(name, scalars, op.results.types, attributes_of(op))
@@ -294,17 +299,17 @@ class Widener:
     def _emit_own_access(self, access: Access, mask: ir.Value | None) -> Sequence[Lanes]:
         """Whole-row accesses, since a masked one would keep the tensor out of registers."""
         if access.stored is None:
-            return [Lanes(self._emit_access(access, None)[0], None)]
+            return [Lanes(self._widen_access(access, None).emit()[0], None)]
         stored = access.stored
         original = self._get(stored)
         if mask is not None and mask is not self._masks_at_allocation.get(access.tensor):
-            (old,) = self._emit_access(dataclasses.replace(access, stored=None), None)
+            (old,) = self._widen_access(dataclasses.replace(access, stored=None), None).emit()
             self._values[stored] = Lanes(emit.select(mask, self._vector(original), old), None)
-        self._emit_access(access, None)
+        self._widen_access(access, None).emit()
         self._values[stored] = original
         return []
 
-    def _emit_access(self, access: Access, mask: ir.Value | None) -> list[ir.Value]:
+    def _widen_access(self, access: Access, mask: ir.Value | None) -> Access:
         tensor = self._get(access.tensor).value
         indices = [self._get(index) for index in access.indices]
         if access.tensor in self._private:
@@ -313,14 +318,13 @@ class Widener:
             tensor, indices = self._flatten(tensor, indices)
         if access.mask is not None:
             mask = self._within(mask, self._vector_of(access.mask))
-        widened = dataclasses.replace(
+        return dataclasses.replace(
             access,
             tensor=tensor,
             indices=[*(index.value for index in indices[:-1]), self._vector(indices[-1])],
             stored=None if access.stored is None else self._vector_of(access.stored),
             mask=mask,
         )
-        return widened.emit()
 
     def _flatten(self, tensor: ir.Value, indices: list[Lanes]) -> tuple[ir.Value, list[Lanes]]:
         """Only a last index can be a vector, so other varying ones go through a flat view."""

@@ -15,6 +15,7 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.core.exits import FunctionExits
 from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS, calls_library
+from tirx_lowering.cpu.nearby_loads import NEARBY
 from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, is_reduced
 from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE, STRIDED
 from tirx_lowering.cpu.widening import DIVISIONS, ONLY_MASKS, can_widen, may_trap
@@ -38,10 +39,12 @@ from tirx_lowering.optimiser.nests import (
 from tirx_lowering.optimiser.padding_rows import PaddedLoad, choose_rows, padded_loads
 from tirx_lowering.optimiser.remarks import is_explained, remark
 from tirx_lowering.optimiser.scalar_loops import explain_closed, scalar_marks
+from tirx_lowering.optimiser.stretches import stretches_a_row
 from tirx_lowering.registry import register_pass
 
 _MIN_LANES = 4
 _MAX_LOAD_STRIDE = 4
+_MAX_NEARBY = 4
 _TINY_COUNTS, _MAX_TINY_STEPS = (4, 8), 64
 
 
@@ -110,8 +113,16 @@ def _reads_records(nests: Nests, loop: ir.OpView) -> bool:
     return is_light and is_repeated and not find(loop, "scf.if", "tirx.while", *INEXACT_FUNCTIONS)
 
 
+def _nearby_loads(nests: Nests, loop: ir.OpView) -> list[Touch]:
+    far = _far_accesses(nests, loop)
+    is_fit = len(far) <= _MAX_NEARBY and all(stretches_a_row(nests, loop, t) for t in far)
+    return far if is_fit and not find(loop, *LOOPS) else []
+
+
 def _can_afford(nests: Nests, loop: ir.OpView, far: list[Touch]) -> bool:
     """Whether math functions outweigh the stores that go lane by lane, such as interleaved ones."""
+    if far and _nearby_loads(nests, loop):
+        return True
     are_near_stores = all(
         nests.of(loop).stride_of(touch) in range(2, _MAX_LOAD_STRIDE + 1) for touch in far
     )
@@ -154,7 +165,7 @@ def _vector_marks(nests: Nests, loop: ir.OpView, lanes: int, vector_bits: int) -
     """What `tirx-vectorize` needs to know of a loop and of the ops in it."""
     facts = {
         PARTIAL_RESULTS: not nests.is_independent(loop),
-        STRIDED: is_strided(nests, loop),
+        STRIDED: is_strided(nests, loop) or bool(_nearby_loads(nests, loop)),
         REPEATABLE: all(touch.writes for touch in nests.of(loop).shared),
     }
     # Only AVX-512 has masks that cost next to nothing.
@@ -197,6 +208,10 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
             paddings.append((loop, padded := padded_loads(nests.of(loop))))
             has_branches = len(padded) < len(find(loop, "scf.if"))
             lanes = lanes_for(nests, loop, ops, vector_bits, has_branches)
+            if nearby := _nearby_loads(nests, loop):
+                remark(loop, "loads a short stretch of a row, and spreads it over the lanes")
+                lanes = vector_bits // 32
+                marks += [(touch.op, {NEARBY: True}) for touch in nearby]
             remark(loop, f"runs in vectors of {lanes} lanes")
             marks += _vector_marks(nests, loop, lanes, vector_bits)
             taken.update(ancestors(loop))

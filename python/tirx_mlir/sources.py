@@ -12,6 +12,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context, shared_context
 from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_lowering.transforms.callees import name_callees_first
+from tirx_mlir.highlighting import as_html
 from tirx_mlir.importer.nodes import Node, identity, kind
 from tirx_mlir.importer.program import PROGRAM_KINDS, import_program
 from tirx_mlir.importer.saved_json import MalformedGraphError, read_graph
@@ -21,6 +22,8 @@ _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = "-"
 # Strings and comments match too, so that names in them are passed over.
 _BARE_NAME = r'"(?:[^"\\]|\\.)*"|//.*|(?<![\w.%@#!^])(?P<name>[A-Za-z_]\w*\.[\w.]++)(?!\s*=)'
+
+ir.Module._repr_html_ = as_html
 
 
 def _rename_source(module: ir.Module, name: str) -> None:

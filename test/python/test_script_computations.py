@@ -108,3 +108,53 @@ def test_a_placeholder_that_is_not_a_parameter_is_reported_where_it_is_read():
     Y = T.compute((4,), lambda i: X[i])
     with pytest.raises(tirx_mlir.CompileError, match=r"'X' is not declared\n.*lambda i: X\[i\]"):
         T.create_function([Y])
+
+
+def test_a_reductions_domain_may_depend_on_indices_and_on_data():
+    X, starts = T.placeholder((6,), name="X"), T.placeholder((4,), "int32", "starts")
+
+    def segment(row):
+        k = T.reduce_axis((starts[row], starts[row + 1]))
+        return T.sum(X[k], axis=k)
+
+    i = T.reduce_axis(6)
+    j = T.reduce_axis(i)
+    pairs = T.compute((), lambda: T.sum(X[i] * X[j], axis=[i, j]))
+    x, found = random(6), (np.ones(3, np.float32), np.ones((), np.float32))
+    function = T.create_function([X, starts, T.compute((3,), segment), pairs])
+    function(x, np.int32([0, 2, 2, 6]), *found)
+    assert found[0].tolist() == [x[:2].sum(), 0, x[2:].sum()]
+    assert found[1] == np.tril(np.outer(x, x), -1).sum()
+
+
+def test_one_axis_serves_a_reduction_inside_another():
+    X, k = T.placeholder((4,), name="X"), T.reduce_axis(4)
+    deviation = X[k] - T.sum(X[k], axis=k) / 4
+    variance = T.compute((), lambda: T.sum(deviation * deviation / 4, axis=k))
+    T.create_function([X, variance])(x := random(4), found := np.zeros((), np.float32))
+    assert found == x.var()
+
+
+def test_an_iteration_variable_has_its_value_in_a_loop_over_it():
+    k = T.IterVar((1, 4), "k")
+
+    @T.function
+    def main(A: T.Tensor((4,), "int32")):
+        for i in k:
+            A[i] = k * 10
+
+    main(values := np.zeros(4, np.int32))
+    assert (values.tolist(), k.dom) == ([0, 10, 20, 30], (1, 4))
+
+
+def test_a_formula_reads_its_output_as_it_was_before():
+    @T.function
+    def main(A: T.Tensor((4,), "float32")):
+        k = T.reduce_axis(4)
+        T.compute(A.shape, lambda i: A[i] * 2, out=A)
+        T.compute(A.shape, lambda i: A[3 - i], out=A)
+        T.compute(A.shape, lambda i: T.sum(A[k], axis=k, where=k <= i), out=A)
+
+    main(values := random(4))
+    np.testing.assert_array_equal(values, (random(4) * 2)[::-1].cumsum())
+    assert str(main).count('"tirx.alloc"') == 2

@@ -60,7 +60,15 @@ FAULTS = {
     "for i in range(4): y = i + 1\n»A[0, 0] = y": "'y' is used after its scope ended",
     "»T.break_()": "'break' is not inside a loop",
     "if »T.constexpr(k > 0): pass": "not known until",
-    "»return": "a return needs a value",
+    "if k > 0: return 1\n»return": "result is int32, so a return needs one",
+    "A[0, 0] = »T.uint8(k) / 255": "T.truncdiv or T.floordiv",
+    "A[0, 0] = »float(k)": "cannot use it as a number",
+    "A[0, 0] = »[1, 2][k]": "cannot use it as a number",
+    "A[0, 0] = »k ** k": "pow is defined on floats",
+    "A[0, 0] = »T.max(k)": "two values, or one value and axis",
+    "A[0, 0] = »T.epx(x)": "did you mean 'exp'?",
+    "if (»y := A[0, 0]) > 0: pass": "assign it in a statement",
+    "»T.compute((4, 4), lambda i: i)": "must take 2 indices",
     "»del k": "this kind of statement",
     "»T.static_assert(A.shape[0] == 5, 'five rows')": "static assertion failed: five rows",
     "»T.region('tirx.nothing')": "not a registered region op",
@@ -74,9 +82,13 @@ FAULTS = {
 }
 
 
-def shown(refusal):
+def build(body):
+    from_source(HEADER + re.sub("(?m)^", "    ", body.replace("»", "")))
+
+
+def shown(diagnostic):
     """The first message, and its quoted line from the caret on."""
-    message, line, caret = str(refusal.value).splitlines()[:3]
+    message, line, caret = str(diagnostic).splitlines()[:3]
     assert caret.strip() == "^"
     return message, line[len(caret) - 1 :]
 
@@ -84,8 +96,8 @@ def shown(refusal):
 @pytest.mark.parametrize("body", FAULTS)
 def test_a_fault_is_shown_at_its_place(body):
     with pytest.raises(CompileError) as refusal:
-        from_source(HEADER + re.sub("(?m)^", "    ", body.replace("»", "")))
-    message, marked = shown(refusal)
+        build(body)
+    message, marked = shown(refusal.value)
     assert FAULTS[body] in message
     assert marked == body.partition("»")[2].splitlines()[0]
 
@@ -102,7 +114,7 @@ def test_a_fault_is_shown_at_its_place(body):
 def test_a_fault_in_a_signature(header, complaint, at):
     with pytest.raises(CompileError, match=re.escape(complaint)) as refusal:
         from_source(f"@T.function\n{header}\n    pass")
-    assert shown(refusal)[1].startswith(at)
+    assert shown(refusal.value)[1].startswith(at)
 
 
 def test_a_fault_in_a_helper_names_each_call_that_led_there():
@@ -130,7 +142,7 @@ def test_a_fault_that_lowering_finds_is_quoted_too():
 
     with pytest.raises(CompileError, match="was not found") as refusal:
         tirx_mlir.compile(main)
-    assert shown(refusal)[1].startswith("T.call_extern")
+    assert shown(refusal.value)[1].startswith("T.call_extern")
 
 
 def test_an_inline_function_cannot_return_on_a_run_time_condition():
@@ -176,6 +188,34 @@ def test_a_helpers_endless_recursion_is_reported():
 def test_outside_a_function_faults_are_placed_too():
     with pytest.raises(CompileError, match="only run inside a") as refusal:
         T.alloc_local((4,))
-    assert shown(refusal)[1] == "T.alloc_local((4,))"
+    assert shown(refusal.value)[1] == "T.alloc_local((4,))"
     with pytest.raises(CompileError, match="cannot use it as a bool"):
         bool(T.dynamic("n") < 4)
+
+
+WARNINGS = {
+    "while k > 0: »k = k // 2": "new 'k', which ends unused",
+    "best = 0\nfor i in range(4):\n    if A[i, 0] > x: »best = i": "new 'best'",
+    "for i in »range(3, -1, -1): pass": "cannot count down",
+}
+
+
+@pytest.mark.parametrize("body", WARNINGS)
+def test_what_python_would_run_otherwise_gets_a_warning(body, capsys):
+    build(body)
+    message, marked = shown(capsys.readouterr().err)
+    assert re.search(f"warning: .*{WARNINGS[body]}", message)
+    assert marked == body.partition("»")[2]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for i in range(4): k = k + i; A[i, 0] = k",
+        "y: T.int32 = 0\nwhile y < k: y = y + 1",
+        "for i in range(4): y = i + 1\nfor i in range(4): y = i + 2; y = y * 2",
+    ],
+)
+def test_a_binding_that_is_read_or_hides_none_gets_no_warning(body, capsys):
+    build(body)
+    assert capsys.readouterr().err == ""

@@ -198,3 +198,21 @@ def test_views_of_a_dynamic_shape():
     values = np.arange(30, dtype=np.int32).reshape(5, 6)
     main(values, out := np.zeros((3, 5, 2), np.int32))
     np.testing.assert_array_equal(out, values.reshape(5, 2, 3).transpose(2, 0, 1))
+
+
+def test_pythons_abs_power_and_divmod():
+    @T.function
+    def main(k: T.int64, x: T.float64, out: T.Tensor((9,), np.float64)):
+        out[0], out[1], out[2], out[3] = abs(k), abs(x), k**5, k**0
+        out[4], out[5], out[6] = x**2, 2**x, x**k
+        out[7], out[8] = divmod(k, 2)
+
+    main(-3, -2.0, out := np.zeros(9))
+    assert out.tolist() == [3, 2, -243, 1, 4, 0.25, -0.125, -2, 1]
+
+
+def test_numpys_dtypes_name_ours_and_a_vector_keeps_its_lanes():
+    vector = T.placeholder((4,), np.dtype("int8"))[0:4]
+    assert vector.astype(np.float32).dtype == "float32x4"
+    assert T.dynamic("x", np.uint16).astype(np.dtype("int64")).dtype == "int64"
+    assert (np.float32(2) * n).dtype == "float32"

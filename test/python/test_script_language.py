@@ -1,5 +1,9 @@
 """Script functions, run directly: statements, macros, modules, and what they capture."""
 
+import subprocess
+import sysconfig
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -360,3 +364,47 @@ def test_a_notebook_shows_highlighted_ir_with_the_users_text_escaped():
     assert "&lt;b&gt;empty&lt;/b&gt; &amp; so on" in page
     assert "<b>" not in page
     assert str(tirx_mlir.parse(main.script())) == str(main)
+
+
+def test_a_return_needs_no_value_where_there_is_no_result():
+    @T.function
+    def main(A: Integers):
+        for i in range(n):
+            if A[i] < 0:
+                return
+            A[i] = 7
+
+    assert main(values := integers(1, 2, -1, 4)) is None
+    assert values.tolist() == [7, 7, -1, 4]
+
+
+def test_a_parameters_default_serves_python_and_other_functions():
+    @T.function
+    def shift(k: T.int32, *, by: T.int32 = 3) -> T.int32:
+        return k << by
+
+    @T.function
+    def main(k: T.int32 = 1) -> T.int32:
+        return shift(k) + shift(k, by=1)
+
+    assert (shift(1), shift(by=2, k=1), main()) == (8, 4, 10)
+
+
+def test_a_vendors_region_takes_a_tensor_and_gives_an_index(tmp_path):
+    (path := tmp_path / "kernel.py").write_text(
+        "from tirx_mlir.script import tirx as T\n"
+        "@T.function\n"
+        "def main(A: T.Tensor((3,), 'int32')):\n"
+        "    with T.region('acme.stream', [A]) as (position, value):\n"
+        "        A[position] = value * 10 + position\n"
+    )
+    np.save(tmp_path / "a.npy", integers(1, 2, 3))
+    plugin = Path(__file__).parents[2] / "examples/vendor_region.py"
+    arguments = [path, tmp_path / "a.npy", "--load-plugin", plugin]
+    tool = Path(sysconfig.get_path("scripts"), "tirx-run")
+    assert subprocess.check_output([tool, *arguments], text=True) == "A = [10 21 32]\n"
+
+
+def test_a_notebook_highlights_an_mlir_module_too():
+    module = tirx_mlir.parse("func.func private @f()")
+    assert '">func.func</span> private' in module._repr_html_()

@@ -1,5 +1,6 @@
 """Where a script may be written, what takes it, and that it needs no TVM."""
 
+import ast
 import linecache
 import re
 import subprocess
@@ -67,6 +68,13 @@ def test_exec_finds_the_text_that_it_ran_among_others():
     for text, dtype in [(narrow, "int8"), (wide, "int64")]:
         exec(text, namespace := {})
         assert str(namespace["main"].params[0].ty) == dtype
+
+
+def test_a_timed_cell_whose_last_expression_is_run_apart():
+    cell = SOURCE.replace("π", "timed") + "main(2)"
+    all_but_last = ast.Module(ast.parse(cell).body[:-1], [])
+    exec(compile(all_but_last, "<timed exec>", "exec"), namespace := {"__name__": "__main__"})
+    assert namespace["main"](2) == 6
 
 
 def test_a_function_without_any_source_is_refused():

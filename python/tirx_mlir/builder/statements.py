@@ -56,10 +56,10 @@ def assert_that(truth: Expr, kind: str, message: Sequence[str]) -> None:
 
 @contextlib.contextmanager
 def region(
-    name: str, operands: Sequence[Expr], attributes: emit.Attributes
+    name: str, operands: Sequence[ir.Value], attributes: emit.Attributes
 ) -> Iterator[list[ir.Value]]:
     """Build the body of a region op that has no results, given its parameters."""
-    op, _ = build_region(name, [operand.value for operand in operands], attributes)
+    op, _ = build_region(name, operands, attributes)
     with ir.InsertionPoint(body_of(op)):
         yield list(body_of(op).arguments)
         emit.op("tirx.yield")
@@ -70,14 +70,14 @@ class Returns:
 
     def __init__(self, function: ir.OpView, declared: DType | None) -> None:
         self._function, self._declared = function, declared
-        self._pending: list[tuple[ir.OpView, Expr]] = []
+        self._pending: list[tuple[ir.OpView, Expr | None]] = []
 
-    def add(self, result: Expr) -> None:
+    def add(self, result: Expr | None) -> None:
         self._pending.append((emit.op("tirx.return"), result))
 
     def _result_dtype(self) -> DType | None:
         """An entry function that declares no result gives whatever its returns carry."""
-        dtypes = {result.dtype for _, result in self._pending}
+        dtypes = {result.dtype for _, result in self._pending if result is not None}
         if self._declared is not None or not symbols.is_entry(self._function) or not dtypes:
             return self._declared
         if len(dtypes) == 1:
@@ -90,8 +90,12 @@ class Returns:
         if dtype is not None and symbols.is_entry(function) and not self._pending:
             dtype = None
 
-        def converted(result: Expr) -> list[ir.Value]:
-            return [] if dtype is None else [cast(result, dtype).value]
+        def converted(result: Expr | None) -> list[ir.Value]:
+            if dtype is None:
+                return []
+            if result is None:
+                raise CompileError.here(f"the function's result is {dtype}, so a return needs one")
+            return [cast(result, dtype).value]
 
         if len(self._pending) == 1 and body and self._pending[0][0] == body[-1]:
             with body[-1].location:
@@ -116,7 +120,7 @@ class Returns:
         self,
         body: Sequence[ir.OpView],
         fallback: list[ir.Value],
-        converted: Callable[[Expr], list[ir.Value]],
+        converted: Callable[[Expr | None], list[ir.Value]],
         is_optional: bool,
     ) -> list[ir.Value]:
         returned = None

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections.abc import Iterator
 
-from tirx_dialect import emit
+from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import INT64
 from tirx_dialect.errors import CompileError, UnsupportedError
@@ -12,12 +12,14 @@ from tirx_dialect.ops.control import LOOP_KINDS
 from tirx_dialect.traversal import constant_integer
 from tirx_mlir.builder import statements as build
 from tirx_mlir.builder.expressions import Expr, cast, condition, matched
+from tirx_mlir.builder.tensors import Tensor
 from tirx_mlir.importer.nodes import Node, attributes_of, identity, kind
 from tirx_mlir.importer.operators import make_tensor
 from tirx_mlir.importer.reader import MAX_LOOP_DEPTH, Reader, handles
 
 # These regions take a string as their first operand, which MLIR keeps in an attribute.
 LEADING_STRINGS = {"tirx.launch_thread": "tag", "tirx.compute_scope": "label"}
+_LAUNCHES = ("tirx.launch_thread", "tirx.device_entry", "tirx.device_scope")
 
 
 @handles("ir.SeqStmt")
@@ -33,18 +35,19 @@ def _evaluate(reader: Reader, node: Node) -> None:
         reader.item(node.value)
 
 
+def _label(value: ir.Value, name: str) -> None:
+    """Keep the first name that a computed value is given, in its op's location."""
+    is_computed = isinstance(value, ir.OpResult) and constant_integer(value) is None
+    if is_computed and not isinstance(value.owner.location, ir.NameLoc):
+        value.owner.location = ir.Location.name(name, value.owner.location)
+
+
 @handles("ir.Bind")
 def _bind(reader: Reader, node: Node) -> None:
     name = str(node.var.name)
     item = make_tensor(reader, node.value, name) or reader.item(node.value)
-    if isinstance(item, Expr) and isinstance(item.value, ir.OpResult):
-        op = item.value.owner
-        if (
-            name
-            and not isinstance(op.location, ir.NameLoc)
-            and constant_integer(item.value) is None
-        ):
-            op.location = ir.Location.name(name, op.location)
+    if name and isinstance(item, Expr):
+        _label(item.value, name)
     if item is None:
         raise CompileError.here(f"'{name}' is bound to a call that has no result")
     reader.bind(node.var, item)
@@ -106,7 +109,7 @@ def _loop_exit(reader: Reader, node: Node) -> None:
 
 @handles("ir.Return")
 def _return(reader: Reader, node: Node) -> None:
-    reader.returns.add(reader.value(node.value))
+    reader.returns.add(None if node.value is None else reader.value(node.value))
 
 
 @handles("ir.AssertStmt")
@@ -115,29 +118,39 @@ def _assert(reader: Reader, node: Node) -> None:
     build.assert_that(reader.value(node.condition), reader.text(node.error_kind), message)
 
 
+def _extents(reader: Reader, node: Node, arguments: list[Node]) -> list[ir.Value]:
+    """The operands of a launch, which takes them all at one type and reads them as signed."""
+    extents = [reader.value(argument) for argument in arguments]
+    if node.op.name == "tirx.launch_thread" and len(node.body_params) == 1:
+        extents = matched(extents, reader.dtype(node.body_params[0]))
+    dtypes = {extent.dtype for extent in extents}
+    if len(dtypes) > 1 or any(dtype.is_integer and not dtype.is_signed for dtype in dtypes):
+        extents = [cast(extent, INT64) for extent in extents]
+    return [extent.value for extent in extents]
+
+
+def _operand(reader: Reader, node: Node) -> ir.Value:
+    return (item if isinstance(item := reader.item(node), Tensor) else reader.value(node)).value
+
+
 @contextlib.contextmanager
 def open_region(reader: Reader, node: Node) -> Iterator[list[ir.Value]]:
     """Emit a `RegionStmt` around what the caller emits, given the body's parameters."""
     name, arguments, attributes = str(node.op.name), list(node.args), attributes_of(node.attrs)
-    if name in LEADING_STRINGS and arguments:
+    if name in LEADING_STRINGS and arguments and LEADING_STRINGS[name] not in attributes:
         attributes[LEADING_STRINGS[name]] = reader.text(arguments.pop(0))
-    operands = [reader.value(argument) for argument in arguments]
-    if name in ("tirx.device_entry", "tirx.device_scope") and len({o.dtype for o in operands}) > 1:
-        operands = [cast(operand, INT64) for operand in operands]
-    if name == "tirx.launch_thread" and len(node.body_params) == 1:
-        operands = matched(operands, reader.dtype(node.body_params[0]))
-    # A launch reads its extents as signed.
-    is_launch = name in ("tirx.launch_thread", "tirx.device_entry")
-    if is_widened := is_launch and any(
-        o.dtype.is_integer and not o.dtype.is_signed for o in operands
-    ):
-        operands = [cast(operand, INT64) for operand in operands]
+    if name in _LAUNCHES:
+        operands = _extents(reader, node, arguments)
+    else:
+        operands = [_operand(reader, argument) for argument in arguments]
     if len(node.result_vars):
         raise CompileError.here(f"the region '{name}' cannot have results")
     with build.region(name, operands, attributes) as parameters, reader.scope():
-        if is_widened and len(node.body_params) == len(parameters) == 1:
-            parameters = [cast(Expr(parameters[0], INT64), reader.dtype(node.body_params[0])).value]
-        yield parameters
+        if name in _LAUNCHES and len(node.body_params) == len(parameters) == 1:
+            index = reader.dtype(node.body_params[0])
+            parameters = [emit.resize(parameters[0], index.type)]
+        # TIRx has no `index`, so the body sees an int64.
+        yield [emit.to_word(p) if p.type == types.index() else p for p in parameters]
 
 
 def bind_body_parameters(reader: Reader, node: Node, parameters: list[ir.Value]) -> None:

@@ -16,7 +16,7 @@ Item = Expr | Tensor | str | tuple["Item", ...] | None
 class Definition:
     location: ir.Location
     role: str
-    """`parameter`, `loop` or `binding`."""
+    """`parameter`, `loop`, `binding`, or `axis`, which may be defined again in its own scope."""
     function: str
     expression: int | None = None
     """The `Let` or lambda that defines it. Being shared, one may be evaluated several times."""
@@ -27,7 +27,8 @@ def _is_tensor(variable: Node) -> bool:
 
 
 def _described(variable: Node) -> str:
-    return f"the {'tensor' if _is_tensor(variable) else 'variable'} '{variable.name}'"
+    what = "tensor" if _is_tensor(variable) else "variable"
+    return f"the {what} '{variable.name}'" if variable.name else f"an unnamed {what}"
 
 
 def _defined_twice(variable: Node, how: str, earlier: Definition) -> CompileError:
@@ -77,7 +78,8 @@ class Variables:
     def _check_again(self, variable: Node, earlier: Definition, new: Definition) -> None:
         is_strict = self._whole_program is not None
         if self.is_bound(variable):
-            if is_strict or (kind(variable.ty) == "ir.PrimType" and earlier.role != "parameter"):
+            may_be_hidden = earlier.role == "parameter" or new.role == "axis"
+            if is_strict or (kind(variable.ty) == "ir.PrimType" and not may_be_hidden):
                 raise _defined_twice(variable, "inside its own scope", earlier)
         elif (is_strict or earlier.role == new.role == "loop") and (
             new.expression is None or new.expression != earlier.expression

@@ -2,10 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tirx_dialect.stir import AXIS_KINDS
+from tirx_mlir.importer.nodes import identity
 from tirx_mlir.script.building import Body, builder, current, emit
 from tirx_mlir.script.expressions import Expr, PrimType, Var, as_expr, const, known
 from tirx_mlir.script.layouts import as_tuple
@@ -15,7 +16,20 @@ from tirx_mlir.script.programs import Function
 from tirx_mlir.script.reductions import IterVar, Reduction
 from tirx_mlir.script.signatures import Signature
 from tirx_mlir.script.statements import Loops, bind_variable
-from tirx_mlir.script.tensors import Shape, Tensor, TensorVar
+from tirx_mlir.script.tensors import Element, Shape, Tensor, TensorVar
+
+
+def _parts(*roots: object) -> Iterator[Node]:
+    """The expressions and stages that these are made of, each once."""
+    seen, pending = set[int](), list(roots)
+    while pending:
+        held = pending.pop()
+        if isinstance(held, list | tuple):
+            pending += held
+        elif isinstance(held, Expr | Stage) and held.serial not in seen:
+            seen.add(held.serial)
+            pending += vars(held).values()
+            yield held
 
 
 def _block(
@@ -56,14 +70,29 @@ def _loops_over(axes: Sequence[IterVar]) -> tuple[Loops, list[tuple[IterVar, Exp
 class Stage(Node):
     """The formula of one or more tensors of one shape."""
 
-    def __init__(self, name: str, axes: Sequence[IterVar], values: Sequence[Expr]) -> None:
+    def __init__(
+        self,
+        name: str,
+        axes: Sequence[IterVar],
+        values: Sequence[object],
+        results: Sequence[TensorVar] | None = None,
+    ) -> None:
         super().__init__(loc=here())
-        self.name, self.axes, self.values = name, axes, values
-        self.results: Sequence[TensorVar] = ()
+        self.name, self.axes, self.values = name, axes, [as_expr(value) for value in values]
+        self.results = self._new_tensors() if results is None else results
+        if len(self.results) != len(values):
+            raise error(f"the formula has {len(values)} values, and `out` must have as many")
+
+    def _new_tensors(self) -> list[TensorVar]:
+        shape, is_one = [axis.end for axis in self.axes], len(self.values) == 1
+        return [
+            Tensor(shape, value.ty).variable(self.name if is_one else f"{self.name}_{position}")
+            for position, value in enumerate(self.values)
+        ]
 
     @property
     def _reduction(self) -> Reduction | None:
-        """The reduction whose results are all of the formula, if that is so."""
+        """The reduction whose results are all of the formula, if its axes can be the block's."""
         whole = getattr(self.values[0], "tuple_value", None)
         if not isinstance(whole, Reduction) or len(whole.values) != len(self.values):
             return None
@@ -71,7 +100,24 @@ class Stage(Node):
             getattr(value, "tuple_value", None) is whole and value.index == position
             for position, value in enumerate(self.values)
         )
-        return whole if is_all else None
+        bounds = _parts(*(axis.dom for axis in whole.axes))
+        is_box = not any(isinstance(part, IterVar | Element) for part in bounds)
+        return whole if is_all and is_box else None
+
+    def reads_what_it_overwrites(self) -> bool:
+        """Whether the formula may read an element of a result after that was written."""
+        results, own = {each.serial for each in self.results}, [each.serial for each in self.axes]
+        is_elementwise = self._reduction is None and len(results) == 1
+        return any(
+            not is_elementwise or [index.serial for index in part.indices] != own
+            for part in _parts(self.values)
+            if isinstance(part, Element) and part.source.serial in results
+        )
+
+    def allocate_and_emit(self) -> None:
+        for result in self.results:
+            bind_variable(result, call("tirx.alloc_tensor", [], result.ty))
+        self.emit()
 
     def emit(self) -> None:
         places = [result[self.axes] for result in self.results]
@@ -101,6 +147,21 @@ def placeholder(shape: Shape, dtype: object = "float32", name: str = "placeholde
     return Tensor(shape, dtype).variable(name)
 
 
+def _axes(shape: Shape, formula: Callable[..., Any]) -> list[IterVar]:
+    """A variable for each dimension, named after the formula's parameter."""
+    axes = [size if isinstance(size, IterVar) else IterVar(size) for size in as_tuple(shape)]
+    if any(axis.kind == "reduce" for axis in axes):
+        raise error("a reduction's axis cannot be a dimension of its result")
+    try:
+        named = inspect.signature(formula).bind(*axes).arguments
+    except TypeError:
+        raise error(f"the formula must take {len(axes)} indices, one for each dimension") from None
+    for label, axis in named.items():
+        if isinstance(axis, IterVar):
+            axis.name = axis.name or label
+    return axes
+
+
 def compute(
     shape: Shape,
     fcompute: Callable[..., Any],
@@ -113,55 +174,31 @@ def compute(
     An `IterVar` in `shape` says how its loop runs. In a script function it is computed at once,
     into `out` if that is given. Anywhere else it waits for `create_function`.
     """
-    parameters = inspect.signature(fcompute).parameters.values()
-    names = [each.name for each in parameters if each.kind is not each.VAR_POSITIONAL]
-    axes = [size if isinstance(size, IterVar) else IterVar(size) for size in as_tuple(shape)]
-    for axis, label in zip(axes, names, strict=False):
-        axis.name = axis.name or label
-    if any(axis.kind == "reduce" for axis in axes):
-        raise error("a reduction's axis cannot be a dimension of its result")
+    axes = _axes(shape, fcompute)
     formula = fcompute(*axes)
-    stage = Stage(name, axes, [as_expr(value) for value in as_tuple(formula)])
-    if out is None:
-        types = [Tensor([axis.end for axis in axes], value.ty) for value in stage.values]
-        stage.results = [
-            ty.variable(name + f"_{at}" * (len(types) > 1)) for at, ty in enumerate(types)
-        ]
-    elif len(as_tuple(out)) == len(stage.values):
-        stage.results = as_tuple(out)
-    else:
-        raise error(f"the formula has {len(stage.values)} values, and `out` must have as many")
+    stage = Stage(name, axes, as_tuple(formula), None if out is None else as_tuple(out))
     if current.get() is None and out is None:
         for result in stage.results:
             vars(result)["stage"] = stage
     elif builder().loop_depth:
         raise error("T.compute cannot stand in a loop; make the loop one of its dimensions")
+    elif out is None:
+        stage.allocate_and_emit()
+    elif stage.reads_what_it_overwrites():
+        (draft := Stage(name, axes, stage.values)).allocate_and_emit()
+        Stage(f"{name}_copy", axes, [each[axes] for each in draft.results], stage.results).emit()
     else:
-        for result in stage.results if out is None else ():
-            bind_variable(result, call("tirx.alloc_tensor", [], result.ty))
         stage.emit()
     return tuple(stage.results) if isinstance(formula, Sequence) else stage.results[0]
-
-
-def _stages_behind(tensors: Sequence[Var]) -> list[Stage]:
-    """Each after those that it reads, which were made before it."""
-    seen: dict[int, Node] = {}
-    pending: list[object] = list(tensors)
-    while pending:
-        held = pending.pop()
-        if isinstance(held, list | tuple):
-            pending += held
-        elif isinstance(held, Expr | Stage) and held.serial not in seen:
-            seen[held.serial] = held
-            pending += vars(held).values()
-    return [held for _, held in sorted(seen.items()) if isinstance(held, Stage)]
 
 
 def create_function(parameters: Sequence[Var], name: str = "main") -> Function:
     """A function of placeholders, scalars and computed tensors, which fills the computed ones."""
     if not all(isinstance(parameter, Var) for parameter in parameters):
         raise error("a parameter is a placeholder, a computed tensor or a T.dynamic variable")
-    stages, given = _stages_behind(parameters), {parameter.serial for parameter in parameters}
+    # A stage was made after those that it reads.
+    found = (part for part in _parts(*parameters) if isinstance(part, Stage))
+    stages, given = sorted(found, key=identity), {parameter.serial for parameter in parameters}
     inner = [result for stage in stages for result in stage.results if result.serial not in given]
 
     def emit_stages() -> None:

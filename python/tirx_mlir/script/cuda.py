@@ -2,16 +2,15 @@
 
 import typing as _typing
 
-from tirx_lowering.registry import suggestion as _suggestion
 from tirx_mlir.importer.refusals import NOT_LOWERED as _NOT_LOWERED
 from tirx_mlir.importer.refusals import reason_for_refusing as _reason_for_refusing
 from tirx_mlir.script import operators as _operators
-from tirx_mlir.script import statements as _statements
+from tirx_mlir.script import regions as _regions
 from tirx_mlir.script.expressions import Expr as _Expr
 from tirx_mlir.script.expressions import known as _known
 
-LaunchConfig = _statements.LaunchConfig
-KernelAttributes = _statements.kernel_attributes
+LaunchConfig = _regions.LaunchConfig
+KernelAttributes = _regions.kernel_attributes
 
 
 def _operator(
@@ -111,4 +110,4 @@ if not _typing.TYPE_CHECKING:
     def __getattr__(name):
         if _reason_for_refusing(f"tirx.cuda.{name}"):
             return _operators.Refused(f"tirx.cuda.{name}")
-        raise AttributeError(f"'T.cuda' has no name '{name}'{_suggestion(name, globals())}")
+        raise _operators.no_such_name("T.cuda", name, globals())

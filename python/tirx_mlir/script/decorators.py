@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from types import FrameType, FunctionType
-from typing import Any, overload
+from typing import Any, NoReturn, overload
 
 from tirx_mlir.script.interpreter import Interpreter
 from tirx_mlir.script.macros import closure_of, locals_of, picked
@@ -25,6 +25,7 @@ class _Captured:
 
     def __init__(self, python: FunctionType, frame: FrameType, private: bool) -> None:
         self._definition, self._private = definition_of(python, frame), private
+        self.parameters = inspect.signature(python).parameters
         frames = [frame.f_back, frame] if _is_class_body(frame) else [frame]
         around, names = [each.f_locals for each in frames if each], self._definition.names
         self._for_annotations = picked(names, python.__globals__, *around)
@@ -39,6 +40,9 @@ class _Captured:
             node.name, definition.span(node), signature, self._run, private=self._private
         )
         made.__doc__ = ast.get_docstring(node)
+        free = [each for name, each in self.parameters.items() if name not in fixed]
+        made.__signature__ = inspect.Signature(free)
+        made.has_defaults = any(each.default is not each.empty for each in free)
         return made
 
     def _run(self, function: Function) -> None:
@@ -114,15 +118,19 @@ class Template:
 
     def __init__(self, python: FunctionType, frame: FrameType, private: bool = False) -> None:
         self._captured = _Captured(python, frame, private)
-        self._parameters = inspect.signature(python).parameters
         self._made: dict[object, Function] = {}
 
+    def __call__(self, *_arguments: object, **_named: object) -> NoReturn:
+        raise TypeError(
+            "a template cannot be called; call the function that .specialize(...) gives"
+        )
+
     def specialize(self, **values: object) -> Function:
-        if unknown := sorted(values.keys() - self._parameters.keys()):
+        if unknown := sorted(values.keys() - self._captured.parameters.keys()):
             raise TypeError(f"there is no parameter '{unknown[0]}' to specialize")
         defaults = {
             name: parameter.default
-            for name, parameter in self._parameters.items()
+            for name, parameter in self._captured.parameters.items()
             if parameter.default is not parameter.empty and _is_constexpr(parameter.annotation)
         }
         fixed = defaults | values

@@ -9,7 +9,8 @@ from types import CodeType
 from typing import Any
 
 from tirx_mlir.importer.program import deep_recursion
-from tirx_mlir.script.expressions import Expr
+from tirx_mlir.script.expressions import Constant, Expr, Var
+from tirx_mlir.script.nodes import error
 from tirx_mlir.script.operators import all_of, any_of, logical_not, select
 from tirx_mlir.script.source_text import LAZY_ANNOTATIONS
 from tirx_mlir.script.statements import serial
@@ -66,8 +67,22 @@ def _compare(relations: tuple[str, ...], left: Any, *others: _Lazy) -> Any:
     return holds
 
 
-_FORMS: Namespace = {"and": _and, "or": _or, "not": logical_not, "if": _choose, "compare": _compare}
-_FORMS["range"] = serial
+def _named(value: Any) -> Any:
+    """`:=` would name the expression, so that each use of it read memory again."""
+    if isinstance(value, Expr) and not isinstance(value, Var | Constant):
+        raise error("`:=` cannot hold a value of the running program; assign it in a statement")
+    return value
+
+
+_FORMS: Namespace = {
+    "and": _and,
+    "or": _or,
+    "not": logical_not,
+    "if": _choose,
+    "compare": _compare,
+    "named": _named,
+    "range": serial,
+}
 HELPERS: Namespace = {f"<{name}>": helper for name, helper in _FORMS.items()}
 """What rewritten expressions call, under names that no user's variable can have."""
 
@@ -90,6 +105,10 @@ class _Forms(ast.NodeTransformer):
     def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
         self.generic_visit(node)
         return _call("if", node, [node.test], [node.body, node.orelse])
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
+        node.value = _call("named", node, [self.visit(node.value)], [])
+        return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)

@@ -4,7 +4,6 @@ An expression emits nothing until a statement uses it, and is emitted again by e
 That is its meaning in TIRx: a load in it reads what memory holds at that statement.
 """
 
-import numbers
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from tirx_mlir.importer.nodes import kind
 from tirx_mlir.importer.tensor_types import extent_text
 from tirx_mlir.script import folding
 from tirx_mlir.script.nodes import Node, error, here
+from tirx_mlir.script.python_values import DTypeName, is_numpy_dtype, parsed_dtype, plain_number
 
 _BITWISE = ("BitwiseAnd", "BitwiseOr", "BitwiseXor", "LShift", "RShift")
 _DIVISIONS = ("Div", "Mod", "FloorDiv", "FloorMod")
@@ -25,25 +25,6 @@ _NO_EFFECT_ON_THE_RIGHT = {
 class Type(Node):
     def variable(self, name: str) -> "Var":
         return Var(name, self)
-
-
-class DTypeName(str):
-    """A dtype as a string, such as `float32x4`."""
-
-    @property
-    def bits(self) -> int:
-        return parsed_dtype(self).bits
-
-    @property
-    def lanes(self) -> int:
-        return parsed_dtype(self).lanes
-
-
-def parsed_dtype(name: object) -> DType:
-    try:
-        return DType.parse(str(name))
-    except ValueError as refusal:
-        raise error(str(refusal)) from None
 
 
 class PrimType(Type, kind="ir.PrimType"):
@@ -111,7 +92,7 @@ def as_type(annotation: object) -> Type:
         return annotation
     if isinstance(annotation, Expr):
         return annotation.ty
-    if isinstance(annotation, str | DType):
+    if isinstance(annotation, str | DType) or is_numpy_dtype(annotation):
         return Ptr() if str(annotation) == "handle" else PrimType(annotation)
     if annotation is handle:
         return Ptr()
@@ -185,8 +166,32 @@ class Expr(Node):
             return bool(self.is_same == (described == "prim.EQ"))
         raise error(
             "an expression has no value yet, so Python cannot use it as a bool; "
-            "combine conditions with T.all and T.any, and branch in a T.function or T.inline"
+            "combine conditions with T.all and T.any, compare with T.min and T.max, "
+            "and branch in a T.function or T.inline"
         )
+
+    def __index__(self) -> int:
+        # `int`, `float`, `range`, a list's index and the functions of `math` all come here.
+        raise error(
+            "an expression has no value yet, so Python cannot use it as a number; "
+            "convert it with .astype, and use T's functions, loops and tensors"
+        )
+
+    def __abs__(self) -> "Expr":
+        from tirx_mlir.script.operators import absolute  # It imports this module.
+
+        return absolute(self)
+
+    def __pow__(self, exponent: "Operand") -> "Expr":
+        from tirx_mlir.script.operators import power
+
+        return power(self, exponent)
+
+    def __rpow__(self, base: "Operand") -> "Expr":
+        return as_expr(base) ** self
+
+    def __divmod__(self, divisor: "Operand") -> tuple["Expr", "Expr"]:
+        return self // divisor, self % divisor
 
     def __repr__(self) -> str:
         return f"<{self.ty} {extent_text(self).replace('?', '...')}>"
@@ -196,7 +201,9 @@ class Expr(Node):
         return DTypeName(self.ty)
 
     def astype(self, dtype: object) -> "Expr":
-        return cast(self, dtype)
+        """The value converted. A vector keeps its lanes if `dtype` is a scalar one."""
+        wanted, lanes = parsed_dtype(as_type(dtype)), dtype_of(self).lanes
+        return cast(self, wanted.with_lanes(lanes) if lanes > wanted.lanes == 1 else dtype)
 
     def same_as(self, other: object) -> bool:
         return self is other
@@ -247,15 +254,6 @@ class _TupleVar(Var):
 def variable(name: str, dtype: object = "int32") -> Var:
     """A new variable. In a parameter's shape it takes its value from the argument."""
     return as_type(dtype).variable(name)
-
-
-def plain_number(value: object) -> float | None:
-    """A number of Python or numpy as a bool, an int or a float. None for anything else."""
-    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
-        value = value.item()  # type: ignore[attr-defined]
-    if isinstance(value, numbers.Integral):
-        return value if isinstance(value, bool) else int(value)
-    return float(value) if isinstance(value, numbers.Real) else None
 
 
 def const(value: object, dtype: object = None) -> Expr:
@@ -395,8 +393,7 @@ def binary(name: str, left: object, right: object) -> Expr:
 
 
 def true_divide(left: object, right: object) -> Expr:
-    # On unsigned integers there is only one way to round.
-    if all(dtype_of(as_expr(side)).is_signed for side in (left, right)):
+    if all(dtype_of(as_expr(side)).is_integer for side in (left, right)):
         raise error(
             "'/' on two integers is ambiguous; use T.truncdiv or T.floordiv (which is '//'), "
             "whose remainders are T.truncmod and T.floormod (which is '%')"

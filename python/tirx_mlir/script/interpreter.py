@@ -14,10 +14,11 @@ from tirx_mlir.script.expressions import (
     PrimType,
     Var,
     as_expr,
-    plain_number,
     variable,
 )
 from tirx_mlir.script.nodes import Node, error, running
+from tirx_mlir.script.pitfalls import warn_of_lost_assignments
+from tirx_mlir.script.python_values import plain_number
 from tirx_mlir.script.reductions import IterVar
 from tirx_mlir.script.source_text import Definition
 from tirx_mlir.script.statements import LetAnnotation, Loops
@@ -69,7 +70,10 @@ class Interpreter:
         """The names that an assignment stores through, each with the storage that it stood for."""
         self._shadowed: list[dict[str, object]] = []
         """For each open branch, what the names that it has assigned were before."""
-        self._run_time_depth = self._first_serial = 0
+        self._assigned: list[dict[str, ast.stmt | None]] = []
+        """For each open run-time block, its bindings, with the statement of each that hides one."""
+        self._statement: ast.stmt = definition.node
+        self._first_serial = 0
         self._result: list[object] = []
 
     def run(self) -> Any:
@@ -82,7 +86,7 @@ class Interpreter:
             if self._result:
                 break
             span = self._definition.span(node)
-            self._first_serial = span.serial
+            self._statement, self._first_serial = node, span.serial
             with running(span, self._call_site):
                 if isinstance(node, _PLAIN_PYTHON):
                     evaluation.execute(node, self._definition.file, self._namespace)
@@ -147,6 +151,10 @@ class Interpreter:
         elif (storage := self._storage(name)) is not None:
             tensors.assign(storage, value)
         else:
+            if self._assigned:
+                held = self._namespace.get(name)
+                hides = isinstance(held, Var) and builder().variables.is_bound(held)
+                self._assigned[-1].setdefault(name, self._statement if hides else None)
             self.give_name(name, value if isinstance(value, Var) else bind(as_expr(value), name))
 
     def _name_parameter(self, name: str, value: object) -> None:
@@ -233,12 +241,16 @@ class Interpreter:
             statements.bind_variable(named, value)
             self.give_name(name, named)
 
+    def _run_time_block(self, body: Sequence[ast.stmt]) -> None:
+        self._assigned.append({})
+        self._statements(body)
+        hiding = {name: node for name, node in self._assigned.pop().items() if node}
+        warn_of_lost_assignments(self._definition, body, hiding)
+
     def _branch(self, body: Sequence[ast.stmt], *, at_run_time: bool = True) -> Body:
         def run() -> None:
             self._shadowed.append({})
-            self._run_time_depth += at_run_time
-            self._statements(body)
-            self._run_time_depth -= at_run_time
+            (self._run_time_block if at_run_time else self._statements)(body)
             shadowed = self._shadowed.pop()
             # As in TVM, a function's branch has names of its own, and an inline's has not.
             self._namespace.update({} if self._is_inline else shadowed)
@@ -255,34 +267,24 @@ class Interpreter:
         elif _is_constexpr(node.test):
             self._statements(node.body if test else node.orelse)
         else:
-            building.block(
-                case := self._branch(node.body if test else node.orelse, at_run_time=False)
-            )
+            case = self._branch(node.body if test else node.orelse, at_run_time=False)
+            building.block(case)
             building.has_returned |= case.returns
 
     def _loop_body(self, node: ast.For | ast.While) -> None:
         if node.orelse:
             raise error("a loop cannot have an `else`")
-        self._run_time_depth += 1
-        self._statements(node.body)
-        self._run_time_depth -= 1
-
-    def _loops(self, node: ast.expr) -> Loops:
-        loops = evaluation.evaluate_loops(node, self._definition.file, self._namespace)
-        if isinstance(loops, range):
-            return statements.serial(loops.start, loops.stop, loops.step)
-        if isinstance(loops, IterVar):
-            return Loops([loops.loop()])
-        if not isinstance(loops, Loops):
-            raise error("a loop runs over range(...), T.serial, T.grid or the like")
-        return loops
+        self._run_time_block(node.body)
 
     def _for(self, node: ast.For) -> None:
-        loops = self._loops(node.iter)
+        domain = evaluation.evaluate_loops(node.iter, self._definition.file, self._namespace)
+        loops = _loops_over(domain)
         variables = [loop.var for loop in loops.loops]
         is_alone = len(variables) == 1 and isinstance(node.target, ast.Name)
         self._assign_to(node.target, variables[0] if is_alone else variables, self._name_parameter)
         with loops:
+            if isinstance(domain, IterVar):
+                domain.follow(variables[0])
             self._loop_body(node)
 
     def _while(self, node: ast.While) -> None:
@@ -312,10 +314,20 @@ class Interpreter:
         value = None if node.value is None else self._value(node.value)
         if not self._is_inline:
             statements.return_(value)
-        elif self._run_time_depth:
+        elif self._assigned:
             raise error("an inline function cannot return from a loop or from a run-time branch")
         else:
             self._result.append(value)
+
+
+def _loops_over(domain: object) -> Loops:
+    if isinstance(domain, range):
+        return statements.serial(domain.start, domain.stop, domain.step)
+    if isinstance(domain, IterVar):
+        return Loops([domain.loop()])
+    if not isinstance(domain, Loops):
+        raise error("a loop runs over range(...), T.serial, T.grid or the like")
+    return domain
 
 
 def _unpacked(targets: list[ast.expr], parts: list[Any]) -> list[tuple[ast.expr, Any]]:

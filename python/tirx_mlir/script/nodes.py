@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError, quote_lines_of
+from tirx_lowering.reporting import emit_warning
 from tirx_mlir.importer.nodes import location_of
 
 _OURS = ("tirx_mlir", "tirx_lowering", "tirx_dialect", "contextlib", "functools")
@@ -128,6 +129,11 @@ def error_at(place: Node | None, message: str) -> CompileError:
 
 def error(message: str) -> CompileError:
     return error_at(here(), message)
+
+
+def warn(place: Node | None, message: str) -> None:
+    with in_context():
+        emit_warning(location_of(place), message)
 
 
 @contextlib.contextmanager

@@ -4,10 +4,12 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
 from typing import Any, NoReturn
 
 from tirx_dialect import types
 from tirx_dialect.dtype import BOOL
+from tirx_lowering.registry import suggestion
 from tirx_mlir.importer.nodes import kind
 from tirx_mlir.importer.refusals import reason_for_refusing
 from tirx_mlir.script import folding
@@ -25,13 +27,12 @@ from tirx_mlir.script.expressions import (
     dtype_of,
     known,
     operation,
-    parsed_dtype,
-    plain_number,
     promoted,
     spread,
     variable,
 )
 from tirx_mlir.script.nodes import Node, error
+from tirx_mlir.script.python_values import parsed_dtype, plain_number
 
 Result = str | int | Callable[..., object] | None
 """A dtype, the position of the operand whose type it is, or a function of the operands."""
@@ -123,6 +124,11 @@ class Refused:
         raise error(f"'{self._name}' is not supported: {reason}")
 
 
+def no_such_name(namespace: str, name: str, known: Mapping[str, object]) -> AttributeError:
+    usable = [each for each, held in known.items() if not isinstance(held, Refused | ModuleType)]
+    return AttributeError(f"'{namespace}' has no name '{name}'{suggestion(name, usable)}")
+
+
 def _first_float(*operands: Expr) -> object:
     return next((each.ty for each in operands if dtype_of(each).is_float), operands[0].ty)
 
@@ -182,6 +188,20 @@ def infinity(ty: object = "float32") -> Expr:
 
 isnan = Operator("prim.isnan", "x", as_lanes("bool"))
 fabs = math_function("fabs")
+float_power = math_function("pow", "x y")
+
+
+def power(base: Expr, exponent: Operand) -> Expr:
+    """`**`. A square is one product, as is any constant power of an integer, by squaring."""
+    count = known(exponent)
+    is_whole = dtype_of(base).is_integer and isinstance(count, int) and count >= 0
+    if not is_whole:
+        first, second = promoted(base, exponent)
+        return first * first if count == 2 else float_power(first, second)
+    if count == 0:
+        return const(1, base.ty)
+    half = power(base, count // 2)
+    return half * half * base if count % 2 else half * half
 
 
 def absolute(x: Operand) -> Expr:

@@ -11,13 +11,13 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_dialect.traversal import body_of
+from tirx_mlir.highlighting import as_html
 from tirx_mlir.importer.program import ProgramReader, function_attributes, import_program
 from tirx_mlir.importer.reader import Reader
 from tirx_mlir.script.building import Body, Builder, Launches, current
 from tirx_mlir.script.expressions import Var
-from tirx_mlir.script.highlighting import as_html
 from tirx_mlir.script.nodes import Node, error
-from tirx_mlir.script.operators import call
+from tirx_mlir.script.operators import call, signature_of
 from tirx_mlir.script.signatures import Signature
 from tirx_mlir.sources import from_tvm
 
@@ -103,8 +103,7 @@ class Program(Node):
     def __repr__(self) -> str:
         return f"<script {type(self).__name__.lower()} {self.__name__}>"
 
-    def _repr_html_(self) -> str:
-        return as_html(str(self))
+    _repr_html_ = as_html
 
     def script(self) -> str:
         """The MLIR text."""
@@ -128,6 +127,7 @@ class Function(Program, kind="tirx.Function"):
     ) -> None:
         super().__init__(__name__=name, loc=place, body=Body(lambda: run(self)))
         self.attrs: dict[str, object] = {} if private else {"global_symbol": name}
+        self.has_defaults = False
         self.kernels: list[Launches] | None = None
         self.siblings: dict[str, object] = {name: self}
         """What the body sees of its module."""
@@ -142,11 +142,16 @@ class Function(Program, kind="tirx.Function"):
     def ret_type(self) -> Node:
         return self.signature().result
 
+    @functools.cached_property
+    def __signature__(self) -> inspect.Signature:
+        """A `def` puts its own here, which has the defaults."""
+        return signature_of(" ".join(each.name for each in self.params))
+
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        if named:
-            kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-            listed = inspect.Signature([inspect.Parameter(each.name, kind) for each in self.params])
-            arguments = listed.bind(*arguments, **named).args
+        if named or self.has_defaults:
+            given = self.__signature__.bind(*arguments, **named)
+            given.apply_defaults()
+            arguments = tuple(given.arguments.values())
         if (building := current.get()) is not None:
             assert isinstance(building.program, _ScriptReader)
             callee = Node.of("ir.GlobalVar", name_hint=building.program.name_of(self))
@@ -187,6 +192,9 @@ class Module(Program, kind="ir.IRModule"):
         if name.startswith("__") or name == "_holder":
             raise AttributeError(name)
         return getattr(self._holder, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._functions]
 
     def __getitem__(self, name: str) -> Function:
         return self._functions[name]

@@ -1,5 +1,6 @@
 """Iteration variables, and reducing an expression over them."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -7,7 +8,7 @@ from typing import Any
 
 from tirx_dialect.stir import AXIS_KINDS
 from tirx_mlir.script import folding, statements
-from tirx_mlir.script.building import Body, Procedure, bind, emit
+from tirx_mlir.script.building import Body, Procedure, bind, builder, emit
 from tirx_mlir.script.expressions import (
     Expr,
     Operand,
@@ -17,11 +18,11 @@ from tirx_mlir.script.expressions import (
     binary,
     const,
     dtype_of,
-    parsed_dtype,
     promoted,
 )
 from tirx_mlir.script.layouts import as_tuple
 from tirx_mlir.script.nodes import Node, error
+from tirx_mlir.script.python_values import parsed_dtype
 from tirx_mlir.script.tensors import Element, local_scalar
 
 Domain = Operand | tuple[Operand, Operand]
@@ -53,6 +54,10 @@ class IterVar(Var):
         return self
 
     @property
+    def dom(self) -> tuple[Expr, Expr]:
+        return self.begin, self.end
+
+    @property
     def extent(self) -> Expr:
         return self.end - self.begin
 
@@ -61,6 +66,10 @@ class IterVar(Var):
         kind = _LOOP_KINDS.get("thread" if self.thread_tag else self.kind, "serial")
         hints = {"thread_binding": self.thread_tag} if self.thread_tag else None
         return statements.loop(kind, (self.begin, self.end, 1), annotations=hints)
+
+    def follow(self, variable: Var) -> None:
+        """Have a loop variable's value until the block ends, whatever it had around that."""
+        builder().bind(self, builder().value(variable), "axis")
 
 
 def reduce_axis(dom: Domain, name: str = "") -> IterVar:
@@ -115,9 +124,9 @@ class Reduction(Procedure):
     def run(self) -> Expr:
         totals = [local_scalar(value.ty) for value in self.values]
         self.start(totals)
-        with statements.Loops(loops := [axis.loop() for axis in self.axes]):
-            for axis, loop in zip(self.axes, loops, strict=True):
-                statements.bind_variable(axis, loop.var)
+        with contextlib.ExitStack() as nest:
+            for axis in self.axes:
+                axis.follow(nest.enter_context(statements.Loops([axis.loop()])))
             self.step(totals)
         return as_expr(totals)
 
@@ -180,6 +189,8 @@ class Extremum:
         self._reducer = CommReducer(functools.partial(binary, name), identity)
 
     def __call__(self, a: Operand, b: Operand | None = None, **reduction: Any) -> Expr:
+        if (b is None) != ("axis" in reduction):
+            raise error("expected two values, or one value and axis=...")
         result: Expr = self._reducer(a, **reduction) if reduction else self._reducer.fcombine(a, b)
         return result
 

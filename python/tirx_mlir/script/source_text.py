@@ -60,9 +60,15 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
 
 
 def _compiles_to(text: str, code: CodeType) -> bool:
+    """Also without its last statement, which a notebook's `%%time` runs apart to show its value."""
+    flags = code.co_flags & LAZY_ANNOTATIONS
     try:
-        flags = code.co_flags & LAZY_ANNOTATIONS
-        return code in _with_inner(compile(text, "", "exec", flags, dont_inherit=True))
+        body = ast.parse(text).body
+        modules = (ast.Module(statements, []) for statements in (body, body[:-1]))
+        return any(
+            code in _with_inner(compile(module, "", "exec", flags, dont_inherit=True))
+            for module in modules
+        )
     except (SyntaxError, ValueError):
         return False
 

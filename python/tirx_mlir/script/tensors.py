@@ -8,7 +8,6 @@ from tirx_dialect.traversal import producer
 from tirx_mlir.script import views
 from tirx_mlir.script.building import bind, builder, emit
 from tirx_mlir.script.expressions import (
-    DTypeName,
     Expr,
     Operand,
     PrimType,
@@ -20,11 +19,11 @@ from tirx_mlir.script.expressions import (
     cast,
     dtype_of,
     known,
-    parsed_dtype,
 )
 from tirx_mlir.script.layouts import Layout, TileLayout, as_tuple, row_major
 from tirx_mlir.script.nodes import error
 from tirx_mlir.script.operators import call, ramp
+from tirx_mlir.script.python_values import DTypeName, parsed_dtype
 from tirx_mlir.script.symbolic import constant_value
 from tirx_mlir.script.views import Geometry
 
@@ -156,6 +155,10 @@ class TensorVar(Var, _Storage):
         return list(self.ty.shape)
 
     @property
+    def ndim(self) -> int:
+        return len(self.ty.shape)
+
+    @property
     def dtype(self) -> DTypeName:
         return self.ty.dtype.dtype
 
@@ -205,7 +208,7 @@ class TensorVar(Var, _Storage):
 
     def view(self, *shape: Any, layout: Layout | None = None) -> "TensorVar":
         """Another shape, in which one size may be -1; or the same bytes as another dtype."""
-        if len(shape) == 1 and isinstance(dtype := shape[0], str | PrimType):
+        if len(shape) == 1 and isinstance(dtype := shape[0], str | PrimType | type):
             dtypes = parsed_dtype(self.dtype), parsed_dtype(dtype)
             return self._viewed(views.retyped(self.geometry, *dtypes), dtype)
         sizes = as_tuple(shape[0]) if len(shape) == 1 else shape

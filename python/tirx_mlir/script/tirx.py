@@ -3,7 +3,6 @@
 import re as _re
 import typing as _typing
 
-from tirx_lowering.registry import suggestion as _suggestion
 from tirx_mlir.importer.refusals import reason_for_refusing as _reason_for_refusing
 from tirx_mlir.script import branches as _branches
 from tirx_mlir.script import computations as _computations
@@ -15,6 +14,7 @@ from tirx_mlir.script import layouts as _layouts
 from tirx_mlir.script import macros as _macros
 from tirx_mlir.script import operators as _operators
 from tirx_mlir.script import reductions as _reductions
+from tirx_mlir.script import regions as _regions
 from tirx_mlir.script import statements as _statements
 from tirx_mlir.script import tensors as _tensors
 from tirx_mlir.script.operators import Operator as _Operator
@@ -163,7 +163,7 @@ hypot = _operators.math_function("hypot", "x1 x2")
 ldexp = _operators.math_function("ldexp", "x1 x2")
 nextafter = _operators.math_function("nextafter", "x1 x2")
 fmod = _operators.math_function("fmod", "x y")
-pow = _operators.math_function("pow", "x y")
+pow = _operators.float_power
 fma = _operators.math_function("fma", "x y z")
 fabs = _operators.fabs
 isnan = _operators.isnan
@@ -215,14 +215,14 @@ parallel = _statements.LoopKind("parallel")
 vectorized = _statements.LoopKind("vectorized")
 unroll = _statements.LoopKind("unrolled")
 grid = _statements.grid
-region = _statements.region
-frame_scope = _statements.frame_scope
-launch_thread = _statements.launch_thread
-device_entry = _statements.device_entry
-device_scope = _statements.RegionKind("tirx.device_scope", "*operands")
-device_context = _statements.RegionKind("tirx.device_context", "device_type device_id")
-compute_scope = _statements.RegionKind("tirx.compute_scope", "name")
-parallel_launch = _statements.RegionKind("tirx.parallel_launch")
+region = _regions.region
+frame_scope = _regions.frame_scope
+launch_thread = _regions.launch_thread
+device_entry = _regions.device_entry
+device_scope = _regions.RegionKind("tirx.device_scope", "*operands")
+device_context = _regions.RegionKind("tirx.device_context", "device_type device_id")
+compute_scope = _regions.RegionKind("tirx.compute_scope", "name")
+parallel_launch = _regions.RegionKind("tirx.parallel_launch")
 evaluate = _statements.evaluate
 Bind = _statements.bind_variable
 if_, then_, else_ = _branches.if_, _branches.then_, _branches.else_
@@ -308,4 +308,4 @@ if not _typing.TYPE_CHECKING:
             return PrimType(name)
         if _reason_for_refusing(f"tirx.{name}") or _reason_for_refusing(f"tirx.{name}.*"):
             return _operators.Refused(f"tirx.{name}")
-        raise AttributeError(f"'T' has no name '{name}'{_suggestion(name, globals())}")
+        raise _operators.no_such_name("T", name, globals())

@@ -3,6 +3,8 @@
 import html
 import re
 
+from tirx_dialect.context import in_context
+
 # Mid tones, which read on a light page and on a dark one.
 _TOKENS = {
     "op": (
@@ -17,7 +19,10 @@ _TOKENS = {
 }
 
 
-def as_html(text: str) -> str:
+def as_html(program: object) -> str:
+    """A `_repr_html_` for anything whose `str` is MLIR."""
+    with in_context():
+        text = str(program)
     tokens = "|".join(f"(?P<{name}>{pattern})" for name, (pattern, _) in _TOKENS.items())
 
     def coloured(token: re.Match[str]) -> str:

@@ -19,10 +19,12 @@ from tirx_lowering.registry import REGISTERED as REGISTERED
 from tirx_lowering.registry import PipelineError, Registered, automatic_passes
 from tirx_lowering.transforms import patterns
 from tirx_lowering.transforms.callees import NAME_CALLEES_FIRST, call_directly
+from tirx_lowering.transforms.overflow_flags import drop_flags_that_merging_would_break
 
 MODULE, ANY = "builtin.module", "any"
 _MAX_NESTING = 64
 _EXTRA_FRAMES = 10_000
+_CANONICALIZING = ("canonicalize", "inline")
 _BUILT_IN = frozenset(REGISTERED)
 
 
@@ -251,6 +253,8 @@ class Pipeline:
                 op.operation.verify()
 
     def _run_upstream(self, step: Pass, op: ir.OpView) -> None:
+        if step.name in _CANONICALIZING:
+            drop_flags_that_merging_would_break(op)
         try:
             if step.name == "canonicalize" and not self.context.instruments:
                 _reused_manager(name_of(op), str(step), self._verifies(step)).run(op.operation)

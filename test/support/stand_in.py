@@ -28,7 +28,7 @@ _HOOK = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.c_char_p, ctypes.POINTER(ctypes.c_uint), ctypes.POINTER(ctypes.c_void_p)
 )
 _INSTALLED = {each.name for each in importlib.metadata.distributions()}
-_BOOKKEEPING = ("cuCtxGetDevice", "cuThreadExchangeStreamCaptureMode")
+_BOOKKEEPING = ("cuCtxGetDevice", "cuStreamIsCapturing", "cuThreadExchangeStreamCaptureMode")
 
 needs_cuda_extra = pytest.mark.skipif(
     sys.platform != "linux" or not {"nvidia-nvvm", "nvidia-cuda-nvcc"} <= _INSTALLED,

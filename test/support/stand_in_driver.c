@@ -136,6 +136,20 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuModuleUnload(CUmodule module) {
+  RECORD(" %d", module->context->device);
+  NOT_WHILE_CAPTURING;
+  REQUIRE(module->context == CURRENT, INVALID_HANDLE);
+  free(module);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  RECORD("");
+  *status = capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   RECORD(" %s", name);
   REQUIRE(module->context == CURRENT, INVALID_HANDLE);

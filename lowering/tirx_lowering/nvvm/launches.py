@@ -9,6 +9,7 @@ from tirx_lowering.core.allocations import byte_count
 from tirx_lowering.core.calls import fail_if, string
 from tirx_lowering.core.pointers import address_of_symbol, global_address
 from tirx_lowering.gpu.positions import TAGS
+from tirx_lowering.llvm.entries import entry_functions
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 from tirx_lowering.runtime import names
@@ -30,9 +31,15 @@ def _lower_scratch(table: symbols.Symbols, alloc: ir.OpView) -> list[ir.Value] |
     return [emit.value("tirx.view", [start, *alloc.operands], alloc.result.type)]
 
 
-def _zeroed_words(table: symbols.Symbols, name: str, count: int) -> ir.Value:
-    array = types.parse(f"!llvm.array<{count} x i64>")
-    return global_address(table, name, array, emit.fixed_attribute("#llvm.zero"), constant=False)
+def _zeroed_words(table: symbols.Symbols, name: str, count: int, linkage: str) -> str:
+    """Add a global, and give its name."""
+    attributes = {
+        "sym_name": name,
+        "global_type": types.parse(f"!llvm.array<{count} x i64>"),
+        "linkage": emit.fixed_attribute(f"#llvm.linkage<{linkage}>"),
+        "value": emit.fixed_attribute("#llvm.zero"),
+    }
+    return symbols.symbol_name(table.add("llvm.mlir.global", attributes))
 
 
 def _parameter_array(launch: ir.OpView, values: list[ir.Value]) -> ir.Value:
@@ -53,7 +60,7 @@ def _lower_launch(table: symbols.Symbols, shared: list[str], launch: ir.OpView) 
     operands = [
         *map(address_of_symbol, shared),
         string(launch.attributes["kernel"].value[-1]),
-        _zeroed_words(table, "tirx.loaded_kernel", KERNEL_WORDS),
+        address_of_symbol(_zeroed_words(table, "tirx.loaded_kernel", KERNEL_WORDS, "private")),
         *map(emit.to_word, configuration),
         _parameter_array(launch, list(values)),
     ]
@@ -66,8 +73,11 @@ def _shared_globals(table: symbols.Symbols) -> list[str]:
     """Add the globals that all launches pass, and give their names."""
     empty, array = ir.StringAttr.get(""), types.parse("!llvm.array<0 x i8>")
     addresses = [global_address(table, name, array, empty, constant=True) for name in _IMAGES]
-    addresses.append(_zeroed_words(table, "tirx.loaded_module", MODULE_WORDS))
-    return [address.owner.attributes["global_name"].value for address in addresses]
+    modules = names.CUDA_MODULES + min(entry_functions(table.module), default="")
+    return [
+        *(address.owner.attributes["global_name"].value for address in addresses),
+        _zeroed_words(table, modules, MODULE_WORDS, "external"),
+    ]
 
 
 @register_pass("tirx-lower-launches")

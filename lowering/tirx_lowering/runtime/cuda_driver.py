@@ -32,6 +32,8 @@ _FUNCTIONS = (
     "cuMemPoolSetAttribute",
     "cuModuleGetFunction",
     "cuModuleLoadData",
+    "cuModuleUnload",
+    "cuStreamIsCapturing",
     "cuThreadExchangeStreamCaptureMode",
 )
 

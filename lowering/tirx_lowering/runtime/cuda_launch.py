@@ -10,19 +10,24 @@ from tirx_lowering.runtime import names
 from tirx_lowering.runtime.argument_table import Found, Header, Kind, Record
 from tirx_lowering.runtime.arguments import next_record, refuse_and_return
 from tirx_lowering.runtime.cuda_driver import MAX_DEVICES, require
-from tirx_lowering.runtime.errors import FAILED, put_back_error, take_error
+from tirx_lowering.runtime.errors import FAILED, drop_error, put_back_error, take_error
 from tirx_lowering.runtime.routines import Code, Routine, routine
 from tirx_lowering.runtime.words import Word, choose, maximum
 from tirx_lowering.runtime.workspace import MOST_KEPT_BYTES
 
 _FUNCTION, _SHARED_ALLOWED, _WORDS_FOR_EACH_DEVICE = 0, 1, 2
-MODULE_WORDS = MAX_DEVICES
+_IS_IN_A_GRAPH, MODULE_WORDS = MAX_DEVICES, MAX_DEVICES + 1
+"""A library has a module for each device, and then this flag."""
 KERNEL_WORDS = MAX_DEVICES * _WORDS_FOR_EACH_DEVICE
 
 _FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 _MEMPOOL_ATTR_RELEASE_THRESHOLD = 4
 _MEM_ALLOCATION_TYPE_PINNED = _MEM_LOCATION_TYPE_DEVICE = 1
 _POOL_PROPERTIES_WORDS = 11
+
+
+def _context(code: Code, device: Word) -> Word:
+    return code.static("cuda_contexts", MAX_DEVICES).at(device)
 
 
 def _stream(code: Code, device: Word) -> Word:
@@ -77,10 +82,10 @@ def set_up(code: Code, step: Word, argument: Word, slot: Word) -> Word:
 def enter(code: Code, table: Word, text: Word, found: Word) -> None:
     device = code.call(device_of_tensors, table, text, found)
     code.return_if(device < 0, FAILED)
-    context = code.static("cuda_contexts", MAX_DEVICES).at(device)
+    context = _context(code, device)
     _set_up_once(code, context, retain_context, device)
     # `leave` takes any error that it finds for this call's own.
-    code.call("TVMFFIObjectDecRef", take_error(code))
+    drop_error(code)
     require(code, "cuCtxPushCurrent_v2", context[0])
 
 
@@ -142,10 +147,32 @@ def launch(
             request[field] = value
         code.return_if(code.call(set_up, code.address_of(load_kernel), request, loaded), FAILED)
     extents = (grid_x, grid_y, grid_z, block_x, block_y, block_z)
-    stream = _stream(code, device)
+    stream, capture = _stream(code, device), code.scratch(1)
+    require(code, "cuStreamIsCapturing", stream, capture)
+    with code.if_(capture.load_int32()):
+        modules.at(_IS_IN_A_GRAPH).atomic("exch", 1)
     require(
         code, "cuLaunchKernel", loaded[_FUNCTION], *extents, shared_bytes, stream, parameters, 0
     )
+
+
+@routine()
+def unload_module(code: Code, device: Word, module: Word) -> None:
+    require(code, "cuCtxPushCurrent_v2", _context(code, device)[0])
+    driver.call(code, "cuModuleUnload", module[0])
+    require(code, "cuCtxPopCurrent_v2", code.scratch(1))
+
+
+@routine(names.CUDA_UNLOAD)
+def unload(code: Code, modules: Word) -> None:
+    """Unload the modules of a library that is gone, unless a graph may still run its kernels."""
+    code.return_if(modules[_IS_IN_A_GRAPH])
+    with code.count(0, MAX_DEVICES) as device, code.if_(modules[device]):
+        with code.if_(
+            code.call(set_up, code.address_of(unload_module), device, modules.at(device))
+        ):
+            # No caller waits for this, so none should meet its error.
+            drop_error(code)
 
 
 @routine()

@@ -42,6 +42,10 @@ def take_error(code: Code) -> Word:
     return error[0]
 
 
+def drop_error(code: Code) -> None:
+    code.call("TVMFFIObjectDecRef", take_error(code))
+
+
 def put_back_error(code: Code, error: Word) -> None:
     """Raise, in this thread, an error that `take_error` gave."""
     code.call("TVMFFIErrorSetRaised", error)

@@ -24,7 +24,7 @@ _PARTS: dict[str, tuple[Routine, ...]] = {
     "packed": (packed.call_global, packed.take_result),
     "cuda": (
         *(cuda_driver.load_driver, cuda_launch.enter, cuda_launch.leave),
-        *(cuda_launch.launch, cuda_launch.allocate, cuda_launch.release),
+        *(cuda_launch.launch, cuda_launch.allocate, cuda_launch.release, cuda_launch.unload),
     ),
     "python": (python_entry.call_from_python, python_entry.replay_outcome),
     **transpose.PARTS,

@@ -7,7 +7,7 @@ whether nested or from another thread, runs on its caller alone, so nothing ever
 import enum
 
 from tirx_lowering.runtime import events, names
-from tirx_lowering.runtime.errors import FAILED, fail, put_back_error, take_error
+from tirx_lowering.runtime.errors import FAILED, drop_error, fail, put_back_error, take_error
 from tirx_lowering.runtime.events import notify, wait_while
 from tirx_lowering.runtime.routines import Code, routine
 from tirx_lowering.runtime.words import WORD_BYTES, Word, choose, maximum, minimum
@@ -274,5 +274,5 @@ def team_barrier(code: Code, job: Word) -> int:
         code.call(wait_while, passed, before, _progress(code))
     code.return_if(_has_failed(job).equals(0))
     # This worker has no error of its own, so one that others left in its thread must not be taken.
-    code.call("TVMFFIObjectDecRef", take_error(code))
+    drop_error(code)
     return FAILED

@@ -167,8 +167,28 @@ def test_the_sanitizer_watches_a_models_kernels():
         run_model(executable, np.float32([4, 5, 6]), np.int64([3]))
 
 
-def test_the_callers_pipeline_takes_the_place_of_ours():
-    executable = tirx_mlir.compile_relax(classifier(), pipeline=relax.get_pipeline("default"))
+@pytest.mark.parametrize(
+    ("target", "name"),
+    [
+        ("llvm", "cpu"),
+        ({"kind": "llvm", "mcpu": "skylake"}, "cpu:skylake"),
+        ({"kind": "llvm", "mtriple": "aarch64-linux-gnu"}, "cpu:cortex-a53"),
+        ("nvidia/nvidia-a100", "cuda:sm_80"),
+    ],
+)
+def test_a_target_may_be_given_as_tvm_takes_it(target, name):
+    executable = tirx_mlir.compile_relax(model_of(op.exp, ((4,), "float32")), target)
+    assert [library.target.name for library in executable.kernels.values()] == [name]
+
+
+def test_an_exported_archive_loads(executable, tmp_path):
+    executable.export_library(tmp_path / "model.tar")
+    assert_classifies(tvm.runtime.load_module(str(tmp_path / "model.tar")))
+
+
+@pytest.mark.parametrize("pipeline", [relax.get_pipeline("default"), "default_build"])
+def test_the_callers_pipeline_takes_the_place_of_ours(pipeline):
+    executable = tirx_mlir.compile_relax(classifier(), pipeline=pipeline)
     assert "relu" in executable.kernels
     assert_classifies(executable)
 
@@ -178,6 +198,10 @@ def test_wrong_arguments_are_refused():
         tirx_mlir.compile_relax("model.py")
     with pytest.raises(ValueError, match="cannot compile for 'metal'"):
         tirx_mlir.compile_relax(classifier(), tvm.target.Target("metal"))
+    with pytest.raises(ValueError, match="cannot compile for 'riscv64'"):
+        tirx_mlir.compile_relax(classifier(), {"kind": "llvm", "mtriple": "riscv64-linux-gnu"})
+    with pytest.raises(ValueError, match="unknown target 'gpu'"):
+        tirx_mlir.compile_relax(classifier(), "gpu")
     with pytest.raises(ValueError, match="workers must be a positive number"):
         tirx_mlir.compile_relax(classifier(), workers=0)
     with pytest.raises(tirx_mlir.CompileError, match="compile a model with compile_relax"):

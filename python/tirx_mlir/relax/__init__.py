@@ -17,8 +17,8 @@ def compile_relax(
     """Compile an `IRModule` of `apache-tvm` to what `relax.VirtualMachine` takes.
 
     `target`, `opt_level` and `sanitize` are as for `compile`; the target may also be TVM's.
-    `workers` processes share the kernels, by default one for each core. `pipeline` is a TVM pass
-    that lowers the graph in place of the default one, or None for a model that is lowered already.
+    `workers` processes share the kernels, by default one for each core. `pipeline` is a TVM pass,
+    or its name, to lower the graph in place of the default; or None if it is lowered already.
     The result's `export_library` writes the model and its kernels as one shared library.
     """
     if kind(model) != "ir.IRModule" or not type(model).__module__.startswith("tvm."):
@@ -28,9 +28,6 @@ def compile_relax(
 
     compiler = kernels.KernelCompiler(graph.target_name(target), opt_level, sanitize, workers)
     tvm_target = graph.tvm_target(compiler.target)
-    if pipeline is not None:
-        with tvm_target:
-            is_default = isinstance(pipeline, str) and pipeline == "default"
-            model = graph.lower(model, tvm_target, compiler) if is_default else pipeline(model)
+    model = graph.lower(model, tvm_target, compiler, pipeline)
     libraries = compiler.compile_all(model, list(kernels.kernels_of(model)), "Compiling kernels")
     return executable.Executable(model, libraries, tvm_target, compiler.target)

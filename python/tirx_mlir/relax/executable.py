@@ -66,5 +66,6 @@ class Executable(relax.VMExecutable):
             for number, code in enumerate(object_files(list(self.kernels.values()))):
                 (path := Path(folder, f"{number}.o")).write_bytes(code)
                 modules.append(tvm.runtime.load_static_library(str(path), []))
-            options["options"] = [*objects.linker_flags(triple), *options.get("options", ())]
-            return self._linked_with(modules).export_library(os.fspath(file_name), **options)
+            if not (file := os.fspath(file_name)).endswith(".tar"):  # That holds unlinked objects.
+                options["options"] = [*objects.linker_flags(triple), *options.get("options", ())]
+            return self._linked_with(modules).export_library(file, **options)

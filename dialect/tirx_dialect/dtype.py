@@ -128,5 +128,6 @@ class DType:
 
 
 BOOL, HANDLE = DType("bool"), DType("handle")
-INT32, INT64, UINT8, UINT64 = DType("int32"), DType("int64"), DType("uint8"), DType("uint64")
+INT32, INT64 = DType("int32"), DType("int64")
+UINT8, UINT32, UINT64 = DType("uint8"), DType("uint32"), DType("uint64")
 FLOAT32, FLOAT64 = DType("float32"), DType("float64")

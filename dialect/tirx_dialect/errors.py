@@ -12,6 +12,11 @@ Note = tuple[ir.Location, str]
 _quoted_files: set[str] = set()
 
 
+def printable(file: str) -> str:
+    """A file's name, with the bytes that are not UTF-8 as escapes."""
+    return file.encode(errors="backslashreplace").decode()
+
+
 def quote_lines_of(file: str) -> None:
     """From now on, diagnostics in this Python file show their line, with a caret."""
     _quoted_files.add(file)

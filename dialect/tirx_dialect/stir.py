@@ -52,6 +52,8 @@ def box_of(op: ir.OpView) -> tuple[list[ir.Value], list[ir.Value]]:
 
 
 class StirOp(Stir.Operation):  # type: ignore[name-defined]
+    """As `TirxOp`. The bindings allow an op one base class, so the two cannot share theirs."""
+
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
 

@@ -7,6 +7,9 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import as_dict, attribute_value, body_of, enclosing, name_of
 
+IMPORTED_LLVM = "tirx.imported_llvm"
+"""On an extern function: modules of LLVM IR, as text, that define it."""
+
 
 def function_of(op: ir.OpView) -> ir.OpView:
     if (function := enclosing(op, "func.func")) is None:

@@ -8,9 +8,10 @@ from tirx_mlir import passes
 from tirx_mlir.analysis import check_pure, check_well_formed, is_pure, is_well_formed
 from tirx_mlir.compiler import compile
 from tirx_mlir.library import Library
+from tirx_mlir.parsing import parse
 from tirx_mlir.passes import PassContext, register_pass, run_passes
 from tirx_mlir.relax import compile_relax
-from tirx_mlir.sources import from_tvm, load, parse
+from tirx_mlir.sources import from_tvm, load
 
 if TYPE_CHECKING:
     from tirx_mlir.exporter import to_tvm

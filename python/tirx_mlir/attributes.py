@@ -8,12 +8,12 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
 from tirx_dialect.traversal import as_dict, attributes_of, name_of
 from tirx_lowering.registry import suggestion
+from tirx_mlir.importer.program import FLAGS
 
 Entries = dict[str, ir.Attribute]
 
 _TVM_ATTRIBUTES = "tirx.attrs"
-_FLAGS = ("tirx.noalias", "tirx.is_entry_func")
-_ON_THE_OP = ("global_symbol", *_FLAGS)
+_ON_THE_OP = ("global_symbol", *FLAGS)
 
 
 def _to_python(held: ir.Attribute) -> Any:
@@ -102,7 +102,7 @@ def _write_function(function: ir.OpView, entries: Entries) -> None:
     if had_symbol != (symbol is not None) and not symbols.is_declaration(function):
         _set(function, "sym_visibility", emit.attribute("private") if had_symbol else None)
     _set(function, "global_symbol", symbol)
-    for flag in _FLAGS:
+    for flag in FLAGS:
         is_set = flag in entries and _to_python(entries[flag])
         _set(function, flag, ir.UnitAttr.get() if is_set else None)
     others = {name: held for name, held in entries.items() if name not in _ON_THE_OP}

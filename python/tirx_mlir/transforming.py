@@ -11,7 +11,7 @@ from tirx_dialect.errors import CompileError
 from tirx_lowering.reporting import listening
 from tirx_mlir.diagnostics import Diagnostic, read_diagnostics
 from tirx_mlir.expectations import mismatches
-from tirx_mlir.sources import parse
+from tirx_mlir.parsing import parse
 
 SPLIT_MARKER = "// -----"
 

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import tirx_mlir
 from tirx_dialect.bindings import ir
-from tirx_dialect.errors import CompileError
+from tirx_dialect.errors import CompileError, printable
 from tirx_mlir.diagnostics import read_diagnostics
 
 STANDARD_STREAM = "-"
@@ -145,7 +145,7 @@ def run_in_child(tool: str, work: Callable[[], None]) -> int | None:
 
 
 def input_name(file: str) -> str:
-    return "<stdin>" if file == STANDARD_STREAM else file.encode(errors="backslashreplace").decode()
+    return "<stdin>" if file == STANDARD_STREAM else printable(file)
 
 
 def read_input(file: str) -> tuple[bytes, str]:

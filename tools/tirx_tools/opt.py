@@ -14,8 +14,8 @@ from tirx_lowering.pass_context import is_pass_name
 from tirx_lowering.pass_manager import Pipeline, parse_pipeline
 from tirx_lowering.pipeline_text import anchor_of
 from tirx_lowering.registry import REGISTERED, PipelineError, known_names, suggestion
+from tirx_mlir.parsing import parse
 from tirx_mlir.reproducers import LocalReproducers, read_reproducer, reproducer
-from tirx_mlir.sources import parse
 from tirx_mlir.transforming import verify_roundtrip
 from tirx_tools import command, habits
 

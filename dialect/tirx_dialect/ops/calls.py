@@ -43,7 +43,8 @@ class CallOp(TirxOp, name="call", traits=[EffectFromAttribute]):
     not called at all: it gives its first operand.
 
     A `func.func` with no body is an extern C function. Its `tirx.symbol` attribute, if it has one,
-    is the name to link to. When a function of the module fails, so does its caller.
+    is the name to link to, and `tirx.imported_llvm` lists texts of LLVM IR that define it. When a
+    function of the module fails, so does its caller.
     """
 
     effect: ir.StringAttr

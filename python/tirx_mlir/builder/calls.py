@@ -9,6 +9,7 @@ from tirx_dialect.dtype import FLOAT64, HANDLE, INT32, INT64, UINT8, UINT64, DTy
 from tirx_dialect.errors import CompileError
 from tirx_lowering import ffi
 from tirx_lowering.ffi import DLTensor, TypeIndex
+from tirx_lowering.gpu.intrinsics import ATOMIC_OPERATIONS, ORDERINGS
 from tirx_lowering.llvm.linkage import call_attributes
 from tirx_mlir.builder import tensors
 from tirx_mlir.builder.expressions import Expr, cast, compare, constant, reinterpret, select
@@ -73,8 +74,8 @@ def atomic_add(pointer: Expr, addend: Expr) -> Expr:
         dtype.is_integer or dtype.scalar in ("float16", "float32", "float64")
     ):
         raise CompileError.here(f"atomic_add is not defined on {dtype}")
-    add, float_add, relaxed = 1, 11, 2
-    attributes = {"bin_op": float_add if dtype.is_float else add, "ordering": relaxed}
+    operation = ATOMIC_OPERATIONS["fadd" if dtype.is_float else "add"]
+    attributes = {"bin_op": operation, "ordering": ORDERINGS["relaxed"]}
     operands = [cast(pointer, HANDLE).value, addend.value]
     return Expr(emit.value("llvm.atomicrmw", operands, dtype.type, attributes), dtype)
 

@@ -17,7 +17,7 @@ from tirx_dialect.traversal import producer
 from tirx_lowering.addressing import Number, Placement, add, element_bytes, multiply
 from tirx_mlir.builder.expressions import Expr, as_index, broadcast, cast, constant
 
-_DEFAULT_ALIGNMENT = 64
+DEFAULT_ALIGNMENT = 64
 MAX_ELEMENTS = 1 << 56
 
 
@@ -41,7 +41,7 @@ class TensorSpec:
     offset: Number = 0
     tiling: Tiling | None = None
     scope: str = "global"
-    alignment: int = _DEFAULT_ALIGNMENT
+    alignment: int = DEFAULT_ALIGNMENT
     distribution: emit.Attributes | None = None
 
     def _in_scalars(self) -> tuple[list[Number], list[Number] | None, Number]:
@@ -185,7 +185,7 @@ def allocate(spec: TensorSpec, name: str = "", *, op_name: str = "tirx.alloc") -
         flat = TensorSpec(spec.dtype, [spec.span()], scope=spec.scope, alignment=spec.alignment)
         return view(allocate(flat, name, op_name=op_name).data(), spec, name)
     type_, dynamic = _with_a_dimension(spec).memref()
-    alignment = spec.alignment if spec.alignment > _DEFAULT_ALIGNMENT else None
+    alignment = spec.alignment if spec.alignment > DEFAULT_ALIGNMENT else None
     value = emit.value(op_name, dynamic, type_, {**spec.labels(name), "alignment": alignment})
     return Tensor(value, spec.dtype, len(spec.shape))
 

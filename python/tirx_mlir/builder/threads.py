@@ -2,6 +2,7 @@
 
 from tirx_dialect import emit
 from tirx_dialect.dtype import HANDLE, INT32, DType
+from tirx_dialect.dtype import UINT32 as UINT32
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.gpu import intrinsics, positions
@@ -9,8 +10,6 @@ from tirx_lowering.gpu.positions import AXES, BlockShape
 from tirx_mlir.builder import calls, inline_ptx
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.expressions import Expr, cast, reinterpret
-
-UINT32 = DType("uint32")
 
 Number = Expr | int
 

@@ -9,7 +9,7 @@ from tirx_dialect.stir import AXIS_KINDS
 from tirx_lowering.addressing import Placement
 from tirx_mlir.builder import blocks as build
 from tirx_mlir.builder.expressions import Expr, binary, cast, constant
-from tirx_mlir.importer.nodes import Node, attributes_of, constant_of, dtype_of, kind
+from tirx_mlir.importer.nodes import Node, constant_of, dtype_of, kind
 from tirx_mlir.importer.reader import Reader, handles
 from tirx_mlir.importer.tensor_types import TensorType
 
@@ -75,7 +75,7 @@ def _block(reader: Reader, node: Node) -> None:
         raise CompileError.here("a block needs one value for each of its iteration variables")
     axes = [_axis(reader, *pair) for pair in zip(declared, node.iter_values, strict=True)]
     predicate = None if constant_of(node.predicate) else reader.value(node.predicate)
-    described = str(block.name_hint), axes, predicate, attributes_of(block.annotations)
+    described = str(block.name_hint), axes, predicate, reader.annotations(block)
     with build.block(*described) as variables, reader.region():
         reader.forget_values()
         for axis, variable in zip(declared, variables, strict=True):

@@ -123,11 +123,8 @@ def _call_packed_lowered(reader: Reader, call: Node) -> Item:
     stack, begin, end = values(reader, call, 1)[:3]
     begin, end = cast(begin, INT64), cast(end, INT64)
     packed = calls.offset_pointer(stack, binary("mul", begin, constant(INT64, ffi.ANY_BYTES)))
-    name, count, linked = (
-        reader.text(call.args[0]),
-        binary("sub", end, begin),
-        "cpacked" in short_name(call),
-    )
+    name, count = reader.text(call.args[0]), binary("sub", end, begin)
+    linked = "cpacked" in short_name(call)
     return calls.call_packed(name, packed, count, _result_dtype(reader, call), linked=linked)
 
 

@@ -3,13 +3,12 @@
 import functools
 from collections.abc import Callable
 
-from tirx_dialect.dtype import FLOAT32, INT32, UINT64, DType
+from tirx_dialect.dtype import FLOAT32, INT32, UINT32, UINT64, DType
 from tirx_dialect.errors import CompileError
 from tirx_lowering.gpu import intrinsics
 from tirx_mlir.builder import calls, inline_ptx
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.expressions import Expr, binary, cast, constant, reinterpret
-from tirx_mlir.builder.threads import UINT32
 from tirx_mlir.importer.kernels import device_operator
 from tirx_mlir.importer.nodes import Node
 from tirx_mlir.importer.operators import values

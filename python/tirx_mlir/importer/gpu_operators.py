@@ -3,7 +3,7 @@
 import re
 
 from tirx_dialect import emit
-from tirx_dialect.dtype import BOOL, FLOAT64, INT32, INT64, UINT64, DType
+from tirx_dialect.dtype import BOOL, FLOAT64, INT32, INT64, UINT32, UINT64, DType
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.gpu import intrinsics
@@ -11,7 +11,7 @@ from tirx_lowering.gpu.positions import AXES
 from tirx_mlir.builder import collectives, inline_ptx, threads
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.expressions import Expr, cast
-from tirx_mlir.builder.threads import UINT32, as_int32, integer
+from tirx_mlir.builder.threads import as_int32, integer
 from tirx_mlir.importer.kernels import block_shape, device_operator
 from tirx_mlir.importer.nodes import Node, dtype_of
 from tirx_mlir.importer.operators import operator, values

@@ -2,6 +2,7 @@
 
 from tirx_dialect import emit
 from tirx_dialect.bindings import ir
+from tirx_dialect.dtype import UINT32
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_dialect.traversal import as_dict, producer, scope_of
@@ -10,7 +11,6 @@ from tirx_mlir.builder import collectives, inline_ptx, tensors
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.collectives import Combiner, Values
 from tirx_mlir.builder.expressions import Expr, cast
-from tirx_mlir.builder.threads import UINT32
 from tirx_mlir.importer.kernels import block_shape, device_operator
 from tirx_mlir.importer.nodes import Node, kind
 from tirx_mlir.importer.operators import values

@@ -8,33 +8,30 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.regions import is_virtual_thread
 from tirx_dialect.traversal import ancestors, name_of
 from tirx_lowering.gpu.positions import AXES, BlockShape
-from tirx_mlir.importer.nodes import Node, attributes_of, kind
+from tirx_mlir.importer.nodes import Node, attributes_of, constant_of, kind
 from tirx_mlir.importer.operators import operator
 from tirx_mlir.importer.reader import Handled, Item, Reader
 
 _DEVICE_REGIONS = ("tirx.device_entry", "tirx.device_scope")
 
 
-def _known(number: Node) -> int | None:
-    return int(number.value) if kind(number) == "ir.IntImm" else None
-
-
 def _launched(statement: Node) -> dict[str, int | None]:
     """The thread tags that a statement itself launches, with their extents."""
     if kind(statement) == "ir.For":
         tag = attributes_of(statement.annotations).get("thread_binding")
-        begin, end = _known(statement.begin), _known(statement.end)
-        return (
-            {} if tag is None else {str(tag): None if begin is None or end is None else end - begin}
-        )
+        begin, end = constant_of(statement.begin), constant_of(statement.end)
+        extent = None if begin is None or end is None else end - begin
+        return {} if tag is None else {str(tag): extent}
     if kind(statement) != "ir.RegionStmt":
         return {}
     if statement.op.name == "tirx.launch_thread":
         tag, extent = statement.args
-        return {str(tag.value): _known(extent)}
+        return {str(tag.value): constant_of(extent)}
     fields = attributes_of(statement.attrs).get("cuda.launch_fields")
     named = zip(fields if isinstance(fields, list) else (), statement.args, strict=False)
-    return {str(name).replace("block.", "threadIdx."): _known(extent) for name, extent in named}
+    return {
+        str(name).replace("block.", "threadIdx."): constant_of(extent) for name, extent in named
+    }
 
 
 def _with_inner(statement: Node) -> Iterator[Node]:

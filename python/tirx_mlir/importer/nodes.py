@@ -7,9 +7,12 @@ from typing import Any
 
 from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import HANDLE, DType
-from tirx_dialect.errors import UnsupportedError
+from tirx_dialect.errors import UnsupportedError, printable
 
 Node = Any
+
+MEMORY_AXIS = "m"
+"""The axis of a layout that is memory. The others are of threads."""
 
 _SPAN_FIELDS = {
     "ir.SourceLoc": ("start_line", "start_column", "end_line", "end_column"),
@@ -69,6 +72,16 @@ def constant_of(node: Node) -> int | None:
     return int(node.value) if kind(node) == "ir.IntImm" else None
 
 
+def operator_of(node: Node) -> str:
+    """The name of the operator that a node calls. Empty if it is no such call."""
+    return str(node.op.name) if kind(node) == "ir.Call" and kind(node.op) == "ir.Op" else ""
+
+
+def functions_of(module: Node) -> dict[str, Node]:
+    """The functions of an `IRModule`, in the order of their names."""
+    return dict(sorted((str(name.name_hint), node) for name, node in module.functions.items()))
+
+
 def fields_of(node: Node) -> dict[str, Node]:
     """The fields of an operator's attribute struct, which may be absent."""
     if node is None:
@@ -103,7 +116,7 @@ def location_of(source: Node) -> ir.Location | None:
         return next(filter(None, map(location_of, source.spans)), None)
     if described in _SPAN_FIELDS:
         span = [getattr(source, field) for field in _SPAN_FIELDS[described]]
-        name = str(source.source_name.name).encode(errors="backslashreplace").decode()
+        name = printable(str(source.source_name.name))
         return ir.Location.file(name, *(max(0, number) for number in span))
     if described == "ir.CallSiteLoc":
         callee, caller = location_of(source.callee), location_of(source.caller)

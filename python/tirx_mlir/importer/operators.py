@@ -12,9 +12,9 @@ from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.expressions import Expr
 from tirx_mlir.builder.tensors import Tensor
 from tirx_mlir.importer.expressions import as_declared
-from tirx_mlir.importer.nodes import Node, dtype_of, kind, restated
+from tirx_mlir.importer.nodes import Node, dtype_of, kind, operator_of, restated
 from tirx_mlir.importer.reader import Handled, Handler, Item, Reader, handles
-from tirx_mlir.importer.refusals import reason_for_refusing
+from tirx_mlir.importer.refusals import reason_for_refusing, refusal
 from tirx_mlir.importer.tensor_types import TensorType
 from tirx_mlir.importer.vocabulary import RENAMED_OPERATORS, operator_named
 
@@ -44,7 +44,7 @@ def values(reader: Reader, call: Node, first: int = 0) -> list[Expr]:
 
 @handles("ir.Call")
 def _call(reader: Reader, node: Node) -> Item:
-    if kind(node.op) == "ir.Op" and (renamed := RENAMED_OPERATORS.get(str(node.op.name))):
+    if renamed := RENAMED_OPERATORS.get(operator_of(node)):
         fields = {"args": node.args, "attrs": node.attrs, "ty": node.ty}
         node = restated(node, "ir.Call", op=operator_named(renamed), **fields)
     if kind(node.op) == "ir.GlobalVar":
@@ -52,9 +52,7 @@ def _call(reader: Reader, node: Node) -> Item:
     elif kind(node.op) != "ir.Op":
         raise CompileError.here("only an operator or a function of the module can be called")
     elif (handler := handler_of(name := str(node.op.name))) is None:
-        raise UnsupportedError.here(
-            f"'{name}' is not supported: {reason_for_refusing(name) or 'it is unknown'}"
-        )
+        raise UnsupportedError.here(refusal(name, reason_for_refusing(name)))
     else:
         item = handler(reader, node)
     if name not in _STATELESS:
@@ -96,8 +94,7 @@ def call_function(reader: Reader, name: str, arguments: list[Node]) -> Item:
 
 def make_tensor(reader: Reader, call: Node, name: str = "") -> Tensor | None:
     """The tensor that a call allocates or declares, if it is such a call."""
-    is_operator = kind(call) == "ir.Call" and kind(call.op) == "ir.Op"
-    if not is_operator or call.op.name not in ("tirx.alloc_tensor", "tirx.decl_tensor"):
+    if operator_of(call) not in ("tirx.alloc_tensor", "tirx.decl_tensor"):
         return None
     with reader.located(call):
         spec = TensorType.of(call.ty).evaluated(reader)

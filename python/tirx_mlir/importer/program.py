@@ -1,11 +1,11 @@
 """Whole functions and modules."""
 
 import contextlib
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
+from tirx_dialect.context import more_frames
 from tirx_dialect.errors import UnsupportedError
 from tirx_mlir.builder.statements import Returns
 from tirx_mlir.importer import blocks as blocks
@@ -19,7 +19,16 @@ from tirx_mlir.importer import ptx as ptx
 from tirx_mlir.importer import stir_operators as stir_operators
 from tirx_mlir.importer import tiles as tiles
 from tirx_mlir.importer import vocabulary
-from tirx_mlir.importer.nodes import Node, attributes_of, dtype_of, kind, location_of, source_of
+from tirx_mlir.importer.imported_code import ImportedCode
+from tirx_mlir.importer.nodes import (
+    Node,
+    attributes_of,
+    dtype_of,
+    functions_of,
+    kind,
+    location_of,
+    source_of,
+)
 from tirx_mlir.importer.parameters import bind_parameters, describe
 from tirx_mlir.importer.reader import MAX_EXPRESSION_DEPTH, Reader
 from tirx_mlir.importer.statements import always_returns
@@ -67,6 +76,7 @@ class ProgramReader:
 
     def __init__(self, module: ir.OpView, functions: dict[str, Node], strict: bool) -> None:
         self.table = symbols.Symbols(module)
+        self.imported_code = ImportedCode()
         self._nodes = functions
         self._private: dict[str, ir.OpView] = {}
         self._unread: list[tuple[ir.OpView, Node, str]] = []
@@ -98,17 +108,14 @@ class ProgramReader:
             function, node, name = self._unread.pop(0)
             with function.location:
                 self._read_body(function, node, name)
+        self.imported_code.attach(self.table.module)
 
     def _declare(self, name: str, node: Node, symbol: str | None) -> ir.OpView:
         with _function_location(node):
             attributes = function_attributes(name, node, symbol)
             parameters = [describe(Reader(self, Variables(name)), held) for held in node.params]
             result = dtype_of(node.ret_type)
-            if (
-                result is None
-                and kind(node.ret_type) == "ir.TupleType"
-                and len(node.ret_type.fields)
-            ):
+            if kind(node.ret_type) == "ir.TupleType" and len(node.ret_type.fields):
                 raise UnsupportedError.here(f"'{name}' returns a tuple, which is not supported")
             function = self.table.add_function(
                 name or "function",
@@ -140,14 +147,9 @@ class ProgramReader:
         return always_returns(node.body)
 
 
-@contextlib.contextmanager
-def deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(limit + _FRAMES_PER_NODE * MAX_EXPRESSION_DEPTH)
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
+def deep_recursion() -> contextlib.AbstractContextManager[None]:
+    """Room for Python to recurse through the deepest expression that is accepted."""
+    return more_frames(_FRAMES_PER_NODE * MAX_EXPRESSION_DEPTH)
 
 
 def import_program(
@@ -160,8 +162,7 @@ def import_program(
     if kind(program) != "ir.IRModule":
         functions = {_global_symbol(program) or "main": program}
     else:
-        named = {str(name.name_hint): node for name, node in program.functions.items()}
-        functions = dict(sorted(named.items()))
+        functions = functions_of(program)
     for name, node in functions.items():
         if kind(node) not in FUNCTION_KINDS:
             advice = "; compile a model with compile_relax" * kind(node).startswith("relax.")

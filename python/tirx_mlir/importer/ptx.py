@@ -13,14 +13,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from tirx_dialect import emit
-from tirx_dialect.dtype import BOOL, HANDLE
+from tirx_dialect.dtype import BOOL, HANDLE, UINT32
 from tirx_dialect.errors import CompileError
 from tirx_mlir.builder import calls, unrolled
 from tirx_mlir.builder import expressions as build
 from tirx_mlir.builder.expressions import Expr, cast
 from tirx_mlir.builder.inline_ptx import Assembly
 from tirx_mlir.builder.tensors import Tensor
-from tirx_mlir.builder.threads import UINT32
 from tirx_mlir.importer.kernels import device_operator
 from tirx_mlir.importer.nodes import Node, kind
 from tirx_mlir.importer.operators import values

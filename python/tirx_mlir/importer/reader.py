@@ -12,8 +12,17 @@ from tirx_mlir.builder import calls
 from tirx_mlir.builder.expressions import Expr
 from tirx_mlir.builder.statements import Returns
 from tirx_mlir.builder.tensors import Tensor
-from tirx_mlir.importer.nodes import Node, dtype_of, identity, kind, location_of, source_of
-from tirx_mlir.importer.refusals import REFUSED_NODES
+from tirx_mlir.importer.imported_code import ImportedCode
+from tirx_mlir.importer.nodes import (
+    Node,
+    attributes_of,
+    dtype_of,
+    identity,
+    kind,
+    location_of,
+    source_of,
+)
+from tirx_mlir.importer.refusals import REFUSED_NODES, refusal
 from tirx_mlir.importer.variables import Item as Item
 from tirx_mlir.importer.variables import Variables
 
@@ -53,6 +62,7 @@ class Program(Protocol):
     """The module around a function."""
 
     table: symbols.Symbols
+    imported_code: ImportedCode
 
     def defines(self, name: str) -> bool: ...
 
@@ -122,8 +132,7 @@ class Reader:
                     f"expressions nest more than {MAX_EXPRESSION_DEPTH} deep"
                 )
             if (handler := NODE_HANDLERS.get(described)) is None:
-                reason = REFUSED_NODES.get(described, "it is unknown")
-                raise UnsupportedError.here(f"'{described}' is not supported: {reason}")
+                raise UnsupportedError.here(refusal(described, REFUSED_NODES.get(described)))
             evaluated[key] = item = handler(self, node)
         self._depth -= 1
         return item
@@ -155,6 +164,11 @@ class Reader:
         if (known := self.value(node).known) is None:
             raise CompileError.here("expected a constant integer")
         return known
+
+    def annotations(self, node: Node) -> dict[str, object]:
+        """Those of a loop or a block."""
+        self.program.imported_code.collect(hints := attributes_of(node.annotations))
+        return hints
 
     def dtype(self, node: Node) -> DType:
         """The dtype of an expression that must have one."""

@@ -91,3 +91,7 @@ REFUSED_NODES = {
 def reason_for_refusing(operator: str) -> str | None:
     patterns = REFUSED_OPERATORS.items()
     return next((why for pattern, why in patterns if fnmatch.fnmatchcase(operator, pattern)), None)
+
+
+def refusal(name: str, reason: str | None) -> str:
+    return f"'{name}' is not supported: {reason or 'it is unknown'}"

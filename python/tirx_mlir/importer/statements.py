@@ -73,7 +73,7 @@ def _loop_body(reader: Reader) -> Iterator[None]:
 def open_loop(reader: Reader, node: Node) -> Iterator[None]:
     """Emit a `For` around what the caller emits."""
     bounds = [reader.value(bound) for bound in (node.begin, node.end, node.step)]
-    hints = attributes_of(node.annotations)
+    hints = reader.annotations(node)
     described = LOOP_KINDS[int(node.kind)], str(node.var.name), hints
     with build.for_loop(reader.dtype(node.var), bounds, *described) as variable, _loop_body(reader):
         reader.bind(node.var, variable, "binding" if "thread_binding" in hints else "loop")

@@ -4,17 +4,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tirx_dialect import emit
-from tirx_dialect.dtype import INT64, DType
+from tirx_dialect.dtype import INT32, INT64, DType
 from tirx_dialect.errors import CompileError, UnsupportedError
 from tirx_dialect.ops.warps import FRAGMENT_SCOPES
 from tirx_lowering.addressing import Number
 from tirx_mlir.builder.expressions import Expr, binary, cast, constant
 from tirx_mlir.builder.tensors import TensorSpec, Tiling
 from tirx_mlir.importer.expressions import ARITHMETIC
-from tirx_mlir.importer.nodes import Node, dtype_of, enum_name, identity, kind
+from tirx_mlir.importer.nodes import (
+    MEMORY_AXIS,
+    Node,
+    constant_of,
+    dtype_of,
+    enum_name,
+    identity,
+    kind,
+)
 from tirx_mlir.importer.reader import Reader
 
-_MEMORY_AXIS = "m"
 SCOPES = {"global", "local", "shared", "shared.dyn", "warp", *FRAGMENT_SCOPES}
 """The storage scopes that can be compiled. The importer of a vendor's operators adds its own."""
 _SIGNS = {
@@ -35,11 +42,7 @@ def widened(reader: Reader, node: Node) -> Expr:
         if (key := identity(part)) not in wide:
             if kind(part) == "ir.IntImm":
                 wide[key] = constant(INT64, part.value)
-            elif (
-                kind(part) in _SIGNS
-                and (dtype := reader.dtype(part)).is_signed
-                and dtype.bits >= 32
-            ):
+            elif kind(part) in _SIGNS and reader.dtype(part) in (INT32, INT64):
                 wide[key] = binary(ARITHMETIC[kind(part)], evaluate(part.a), evaluate(part.b))
             else:
                 wide[key] = cast(reader.value(part), INT64)
@@ -77,9 +80,9 @@ def _distribution(layout: Node, swizzle: Sequence[int] | None) -> emit.Attribute
     """A layout that spreads a tensor over threads, as the attribute that `tirx.alloc` describes."""
 
     def known(number: Node) -> int:
-        if kind(number) != "ir.IntImm":
+        if (value := constant_of(number)) is None:
             raise UnsupportedError.here("a layout with axes other than memory must be constant")
-        return int(number.value)
+        return value
 
     def tiles(listed: Sequence[Node]) -> list[object]:
         return [[known(tile.extent), known(tile.stride), enum_name(tile.axis)] for tile in listed]
@@ -122,7 +125,7 @@ class TensorType:
             layout = layout.tile_layout
         shard, offsets = list(layout.shard), list(layout.offset.items())
         axes = {enum_name(axis) for axis in [*(t.axis for t in shard), *(a for a, _ in offsets)]}
-        if len(layout.replica) or axes - {_MEMORY_AXIS}:
+        if len(layout.replica) or axes - {MEMORY_AXIS}:
             parsed.distribution = _distribution(layout, parsed.swizzle)
             return parsed
         parsed.strides = [tile.stride for tile in shard]
@@ -135,13 +138,8 @@ class TensorType:
 
     def spec(self, evaluate: Callable[[Node], Number]) -> TensorSpec:
         def number(node: Node) -> Number:
-            return (
-                0
-                if node is None
-                else int(node.value)
-                if kind(node) == "ir.IntImm"
-                else evaluate(node)
-            )
+            known = 0 if node is None else constant_of(node)
+            return evaluate(node) if known is None else known
 
         shape, offset = [number(size) for size in self.shape], number(self.offset)
         strides = None if self.strides is None else [number(stride) for stride in self.strides]

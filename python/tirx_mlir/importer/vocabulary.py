@@ -7,7 +7,17 @@ Expressions are the same in both, but for the names of some operators.
 from collections.abc import Callable, Sequence
 
 from tirx_mlir.builder.expressions import MATH_FUNCTIONS
-from tirx_mlir.importer.nodes import Node, attributes_of, constant_of, kind, made, restated
+from tirx_mlir.importer import imported_code
+from tirx_mlir.importer.nodes import (
+    MEMORY_AXIS,
+    Node,
+    attributes_of,
+    constant_of,
+    kind,
+    made,
+    operator_of,
+    restated,
+)
 
 RENAMED_OPERATORS = {
     **{f"tirx.{name}": f"prim.{name}" for name in MATH_FUNCTIONS if name not in ("ceil", "log2")},
@@ -69,15 +79,18 @@ def _row_major_strides(shape: Sequence[Node]) -> list[Node]:
 
 def _layout(buffer: Node, offset: Node) -> Node:
     shape, strides, layout = list(buffer.shape), list(buffer.strides), buffer.layout
-    offsets = {} if offset is None or constant_of(offset) == 0 else {"m": offset}
+    offsets = {} if offset is None or constant_of(offset) == 0 else {MEMORY_AXIS: offset}
     if not strides and not offsets:
         return layout
     if strides or kind(layout) != "tirx.TileLayout":
         pairs = zip(shape, strides or _row_major_strides(shape), strict=True)
-        shard = [made("tirx.Iter", extent=size, stride=stride, axis="m") for size, stride in pairs]
+        shard = [
+            made("tirx.Iter", extent=size, stride=stride, axis=MEMORY_AXIS)
+            for size, stride in pairs
+        ]
         return made("tirx.TileLayout", shard=shard, replica=[], offset=offsets)
     for own in layout.offset.values():
-        offsets["m"] = _binary("prim.Add", offsets["m"], own)
+        offsets[MEMORY_AXIS] = _binary("prim.Add", offsets[MEMORY_AXIS], own)
     return made("tirx.TileLayout", shard=layout.shard, replica=layout.replica, offset=offsets)
 
 
@@ -137,9 +150,8 @@ def _bound_to_call(node: Node, operator: str, *arguments: Node) -> Node:
 
 
 def _evaluate(node: Node) -> Node:
-    is_operator = kind(node.value) == "ir.Call" and kind(node.value.op) == "ir.Op"
-    if is_operator and node.value.op.name in LOOP_EXITS:
-        return restated(node, LOOP_EXITS[node.value.op.name])
+    if loop_exit := LOOP_EXITS.get(operator_of(node.value)):
+        return restated(node, loop_exit)
     return restated(node, "ir.Evaluate", value=node.value)
 
 
@@ -182,6 +194,7 @@ ATTRIBUTE_STATEMENTS: dict[str, Callable[[Node], Node]] = {
     "virtual_thread": _launch,
     "pragma_auto_unroll_max_step": _annotated_block,
     "pragma_unroll_explicit": _annotated_block,
+    **dict.fromkeys(imported_code.PRAGMAS, _annotated_block),
     "compute_scope": lambda node: region(node, "tirx.compute_scope", [node.value]),
     "device_scope": lambda node: region(node, "tirx.device_scope"),
 }

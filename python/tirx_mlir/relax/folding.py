@@ -9,7 +9,7 @@ from typing import Any
 import tvm
 from tvm import relax
 
-from tirx_mlir.importer.nodes import constant_of, identity, kind
+from tirx_mlir.importer.nodes import constant_of, identity, kind, operator_of
 from tirx_mlir.relax.kernels import KernelCompiler, symbol_of
 
 _SMALL = 1024
@@ -34,9 +34,8 @@ def _foldable_bindings(model: Any) -> list[Any]:
     functions = [held for held in model.functions.values() if isinstance(held, relax.Function)]
     for binding in (b for f in functions for block in f.body.blocks for b in block.bindings):
         call = binding.value
-        if not isinstance(binding, relax.VarBinding) or kind(call) != "ir.Call":
-            continue
-        if kind(call.op) != "ir.Op" or call.op.name != "relax.call_tir" or len(call.args) != 2:
+        is_kernel = isinstance(binding, relax.VarBinding) and operator_of(call) == "relax.call_tir"
+        if not is_kernel or len(call.args) != 2:
             continue
         inputs = list(call.args[1].fields)
         is_known = all(kind(i) == "ir.GenericConst" or identity(i) in found for i in inputs)

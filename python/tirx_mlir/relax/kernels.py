@@ -14,7 +14,7 @@ from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
 from tirx_lowering.llvm.entries import NO_DEFAULT_ENTRY
 from tirx_mlir.compiler import Options, compile
-from tirx_mlir.importer.nodes import kind
+from tirx_mlir.importer.nodes import functions_of, kind
 from tirx_mlir.importer.program import import_kernel
 from tirx_mlir.library import Library
 
@@ -26,8 +26,7 @@ _job: Callable[[str], Library]
 
 
 def kernels_of(model: Any) -> dict[str, Any]:
-    named = {str(name.name_hint): function for name, function in model.functions.items()}
-    return {name: named[name] for name in sorted(named) if kind(named[name]) == "tirx.PrimFunc"}
+    return {name: f for name, f in functions_of(model).items() if kind(f) == "tirx.PrimFunc"}
 
 
 def symbol_of(kernel: Any, name: str) -> str:

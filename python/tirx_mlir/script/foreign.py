@@ -1,7 +1,8 @@
 """Calls through TVM-FFI, whose tensors travel as `DLTensor`s."""
 
+from tirx_mlir.importer.nodes import MEMORY_AXIS
 from tirx_mlir.script.expressions import Expr, Operand, PrimType, const, known
-from tirx_mlir.script.layouts import MEMORY, row_major
+from tirx_mlir.script.layouts import row_major
 from tirx_mlir.script.nodes import error
 from tirx_mlir.script.operators import Operator
 from tirx_mlir.script.symbolic import are_equal
@@ -31,11 +32,11 @@ def _packed(operand: object) -> object:
         return operand
     groups, tiles = tensor.geometry.groups(), tensor.geometry.tiles
     is_swizzled = tensor.layout not in (None, tiles)
-    if is_swizzled or any(len(group) > 1 or group[0].axis != MEMORY for group in groups):
+    if is_swizzled or any(len(group) > 1 or group[0].axis != MEMORY_AXIS for group in groups):
         raise error(f"'{tensor.name}' has a layout that a DLTensor's strides cannot describe")
     strides = [group[0].stride for group in groups]
     is_dense = all(map(are_equal, strides, (each.stride for each in row_major(tensor.shape))))
-    shape, offset = stack_make_shape(*tensor.shape), tiles.offset.get(MEMORY, 0)
+    shape, offset = stack_make_shape(*tensor.shape), tiles.offset.get(MEMORY_AXIS, 0)
     steps = 0 if is_dense and known(offset) == 0 else stack_make_shape(*strides)
     return stack_make_dltensor(tensor.data, shape, steps, len(groups), tensor.dtype, offset)
 

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tirx_mlir.importer.nodes import MEMORY_AXIS
 from tirx_mlir.script.expressions import Expr, Operand, as_expr, const, dtype_of, known
 from tirx_mlir.script.nodes import Node, error
 from tirx_mlir.script.symbolic import are_equal
-
-MEMORY = "m"
 
 
 class Axis(str):
@@ -30,7 +29,7 @@ class Axis(str):
         return LayoutSpec(offset={self: as_expr(steps)})
 
 
-Axis.m = Axis(MEMORY)
+Axis.m = Axis(MEMORY_AXIS)
 
 
 class Iter(Node, kind="tirx.Iter"):
@@ -39,7 +38,7 @@ class Iter(Node, kind="tirx.Iter"):
     extent: Expr
     stride: Expr
 
-    def __init__(self, extent: Operand, stride: Operand, axis: str = MEMORY) -> None:
+    def __init__(self, extent: Operand, stride: Operand, axis: str = MEMORY_AXIS) -> None:
         super().__init__(extent=as_expr(extent), stride=as_expr(stride), axis=Axis(axis))
 
 

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 from tirx_dialect import types
 from tirx_dialect.dtype import BOOL
 from tirx_lowering.registry import suggestion
-from tirx_mlir.importer.nodes import kind
-from tirx_mlir.importer.refusals import reason_for_refusing
+from tirx_mlir.importer.nodes import kind, operator_of
+from tirx_mlir.importer.refusals import reason_for_refusing, refusal
 from tirx_mlir.script import folding
 from tirx_mlir.script.building import emit
 from tirx_mlir.script.expressions import (
@@ -120,8 +120,7 @@ class Refused:
         return Refused(f"{self._name}.{part}", self._reason)
 
     def __call__(self, *_operands: object, **_named: object) -> NoReturn:
-        reason = self._reason or reason_for_refusing(self._name) or "it is unknown"
-        raise error(f"'{self._name}' is not supported: {reason}")
+        raise error(refusal(self._name, self._reason or reason_for_refusing(self._name)))
 
 
 def no_such_name(namespace: str, name: str, known: Mapping[str, object]) -> AttributeError:
@@ -307,7 +306,7 @@ def _lane_count(lanes: Operand) -> int:
     """A constant, or `T.vscale() * constant`."""
     if kind(lanes) == "prim.Mul" and isinstance(lanes, Expr):
         for factor, other in ((lanes.a, lanes.b), (lanes.b, lanes.a)):
-            if kind(other) == "ir.Call" and other.op.name == "prim.vscale" and known(factor):
+            if operator_of(other) == "prim.vscale" and known(factor):
                 return types.Scalable(known(factor))
     if not isinstance(count := known(lanes), int) or count < 1:
         raise error("the number of lanes must be a positive constant")

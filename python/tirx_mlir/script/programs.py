@@ -11,6 +11,8 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_dialect.traversal import body_of
+from tirx_lowering.ffi import CUDA_DEVICE
+from tirx_mlir import compiler
 from tirx_mlir.highlighting import as_html
 from tirx_mlir.importer.program import ProgramReader, function_attributes, import_program
 from tirx_mlir.importer.reader import Reader
@@ -20,8 +22,6 @@ from tirx_mlir.script.nodes import Node, error
 from tirx_mlir.script.operators import call, signature_of
 from tirx_mlir.script.signatures import Signature
 from tirx_mlir.sources import from_tvm
-
-_CUDA_DEVICE = 2
 
 
 class _LookedAheadTooSoonError(Exception):
@@ -158,9 +158,7 @@ class Function(Program, kind="tirx.Function"):
             return call(callee, arguments, self.ret_type)
         is_cuda = _is_on_cuda(arguments)
         if is_cuda not in self._compiled:
-            from tirx_mlir.compiler import compile
-
-            library = compile(self, "cuda" if is_cuda else "cpu")
+            library = compiler.compile(self, "cuda" if is_cuda else "cpu")
             self._compiled[is_cuda] = library[str(self.attrs.get("global_symbol", "main"))]
         return self._compiled[is_cuda](*arguments)
 
@@ -168,7 +166,7 @@ class Function(Program, kind="tirx.Function"):
 def _is_on_cuda(arguments: tuple[Any, ...]) -> bool:
     for argument in arguments:
         if (device := getattr(argument, "__dlpack_device__", None)) is not None:
-            return bool(device()[0] == _CUDA_DEVICE)
+            return bool(device()[0] == CUDA_DEVICE)
     return False
 
 

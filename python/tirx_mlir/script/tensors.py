@@ -5,6 +5,7 @@ from typing import Any, NoReturn, Self
 
 from tirx_dialect import emit as ops
 from tirx_dialect.traversal import producer
+from tirx_mlir.builder.tensors import DEFAULT_ALIGNMENT
 from tirx_mlir.script import views
 from tirx_mlir.script.building import bind, builder, emit
 from tirx_mlir.script.expressions import (
@@ -28,7 +29,6 @@ from tirx_mlir.script.symbolic import constant_value
 from tirx_mlir.script.views import Geometry
 
 Shape = Sequence[Operand] | Operand
-_DEFAULT_ALIGNMENT = 64
 _MAKERS = ("tirx.alloc", "tirx.view", "tirx.layout")
 
 
@@ -64,7 +64,7 @@ class Tensor(Type, kind="tirx.TensorType"):
             shape=sizes,
             dtype=PrimType(dtype),
             scope=scope if data is None else data.ty.scope,
-            data_alignment=alignment if alignment > 0 else _DEFAULT_ALIGNMENT,
+            data_alignment=alignment if alignment > 0 else DEFAULT_ALIGNMENT,
             layout=layout,
         )
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tirx_dialect.dtype import DType
+from tirx_mlir.importer.nodes import MEMORY_AXIS
 from tirx_mlir.script.expressions import Expr, Operand, as_expr, const, known
 from tirx_mlir.script.layouts import (
-    MEMORY,
     ComposeLayout,
     Iter,
     Layout,
@@ -86,8 +86,8 @@ def retyped(geometry: Geometry, source: DType, dtype: DType) -> Geometry:
         return Geometry(shape, None)
     old = geometry.tiles
     *outer, last = old.shard
-    shard = [Iter(o.extent, scaled(o.stride)) if o.axis == MEMORY else o for o in outer]
-    offset = {axis: scaled(by) if axis == MEMORY else by for axis, by in old.offset.items()}
+    shard = [Iter(o.extent, scaled(o.stride)) if o.axis == MEMORY_AXIS else o for o in outer]
+    offset = {axis: scaled(by) if axis == MEMORY_AXIS else by for axis, by in old.offset.items()}
     tiles = TileLayout.from_iters([*shard, Iter(scaled(last.extent), 1)], old.replica, offset)
     if isinstance(layout, ComposeLayout):
         return Geometry(shape, layout.with_tiles(tiles, times.bit_length() - parts.bit_length()))

@@ -15,6 +15,7 @@ from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
 from tirx_lowering.codegen import machine, targets
 from tirx_lowering.codegen.runtime_code import runtime_object
+from tirx_lowering.runtime import names
 from tirx_lowering.runtime.parts import parts_defining, routines_of
 from tirx_mlir import cache
 
@@ -23,7 +24,7 @@ _LIBRARIES_PER_ENGINE = 16
 
 _Linked = tuple[llvm.ResourceTracker, llvm.LLJIT]
 _library_numbers = itertools.count()
-_unused: list[_Linked] = []
+_unused: list[tuple[_Linked, Collection[str]]] = []
 
 
 @functools.lru_cache(maxsize=1)
@@ -61,13 +62,13 @@ def _link(code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> _L
 @functools.cache
 def _runtime_symbols(part: str) -> dict[str, int]:
     """One copy of each part serves every library, so that they share one thread pool."""
-    names = [routine.symbol for routine in routines_of(part)]
+    symbols = [routine.symbol for routine in routines_of(part)]
     build = functools.partial(runtime_object, part, targets.host(), is_exported=False)
     code = cache.remembered((part, repr(targets.host().machine)), build)
-    linked = loaded, _ = _link(code, {}, names)
+    linked = loaded, _ = _link(code, {}, symbols)
     # Pool threads may still be running this code when the interpreter exits.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(linked))
-    return {name: loaded[name] for name in names}
+    return {name: loaded[name] for name in symbols}
 
 
 def is_resolvable(name: str) -> bool:
@@ -95,14 +96,22 @@ def runtime_address(symbol: str) -> int:
         return _runtime_symbols(part)[symbol]
 
 
+def _unload(linked: _Linked, exports: Collection[str]) -> None:
+    tracker, _ = linked
+    for name in exports:
+        if name.startswith(names.CUDA_MODULES):
+            unload = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(runtime_address(names.CUDA_UNLOAD))
+            unload(tracker[name])
+    tracker.close()
+
+
 class LoadedCode:
     """Object code linked into this process, for as long as this object lives."""
 
     def __init__(self, code: bytes, undefined: Iterable[str], exports: Collection[str]) -> None:
         with in_context():
             while _unused:
-                unused, _engine_of_unused = _unused.pop()
-                unused.close()
+                _unload(*_unused.pop())
             imports: dict[str, int] = {}
             for part in parts_defining(undefined):
                 imports |= _runtime_symbols(part)
@@ -110,4 +119,4 @@ class LoadedCode:
         self.addresses: dict[str, int] = {name: tracker[name] for name in exports}
         # The next load unloads it. Doing that in whichever thread drops this object would take
         # LLVM's lock outside the context's, and a fork at that moment would leave it taken.
-        weakref.finalize(self, _unused.append, linked).atexit = False
+        weakref.finalize(self, _unused.append, (linked, exports)).atexit = False

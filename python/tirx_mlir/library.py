@@ -10,6 +10,7 @@ from tirx_lowering import ffi
 from tirx_lowering.codegen import objects
 from tirx_lowering.codegen.runtime_code import runtime_object
 from tirx_lowering.codegen.targets import Target
+from tirx_lowering.runtime import names
 from tirx_lowering.runtime.parts import parts_defining
 from tirx_mlir import jit
 from tirx_mlir.calling import make_callable
@@ -38,6 +39,7 @@ class Library(Mapping[str, Callable[..., Any]]):
         """A fresh copy of the code in this process, with the address of each entry point."""
         self.target.check_runs_here()
         symbols = [ffi.ENTRY_PREFIX + name for name in self]
+        symbols += [names.CUDA_MODULES + min(self)] * bool(self.cubin)
         return jit.LoadedCode(self.compiled.code, self.compiled.undefined, symbols)
 
     def _load(self) -> dict[str, Callable[..., Any]]:

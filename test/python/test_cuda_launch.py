@@ -1,6 +1,7 @@
 """What the launch code asks of the driver. Each test runs in a child, against the stand-in."""
 
 import ctypes
+import gc
 import re
 import struct
 import subprocess
@@ -97,6 +98,20 @@ def test_each_device_gets_its_own_module_and_the_callers_stream(driver):
     streams = [call.rpartition("=")[2] for call in named(calls, "cuLaunchKernel")]
     assert streams == ["0x5eed", "0", "0x5eed"]
     assert len(named(calls, "cuModuleLoadData")) == 2
+
+
+@with_driver
+def test_a_dropped_library_unloads_its_modules_unless_a_graph_holds_them(driver):
+    kept, dropped, captured, never_called = (compiled(double) for _ in range(4))
+    for function, device in ((kept, 0), (dropped, 1), (dropped, 3)):
+        function(vector(device=device), vector(device=device))
+    driver.setting("capturing").value = 1
+    captured(vector(device=2), vector(device=2))
+    del function, dropped, captured, never_called
+    gc.collect()
+    compiled(reverse)
+    assert named(driver.take_calls(), "cuModuleUnload") == ["cuModuleUnload 1", "cuModuleUnload 3"]
+    kept(vector(), vector())
 
 
 @with_driver

@@ -57,7 +57,7 @@ def compiler_version() -> bytes | None:
 
 def _folder() -> Path | None:
     if named := os.environ.get("TIRX_CACHE_DIR"):
-        return Path(named)
+        return Path(os.path.expanduser(named))
     base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(base, "tirx-mlir") if os.path.isabs(base) else None
 

@@ -150,6 +150,13 @@ def test_a_folder_that_cannot_be_made_is_harmless(folder):
     assert factor_of(tirx_mlir.compile(scale())) == 2
 
 
+def test_the_folder_may_start_with_a_tilde(folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder.parent))
+    monkeypatch.setenv("TIRX_CACHE_DIR", f"~/{folder.name}")
+    tirx_mlir.compile(scale())
+    assert len(list(folder.iterdir())) == 1
+
+
 def test_the_cache_can_be_turned_off(folder, builds, monkeypatch):
     monkeypatch.setenv("TIRX_CACHE", "0")
     tirx_mlir.compile(scale())

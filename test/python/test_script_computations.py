@@ -158,3 +158,11 @@ def test_a_formula_reads_its_output_as_it_was_before():
     main(values := random(4))
     np.testing.assert_array_equal(values, (random(4) * 2)[::-1].cumsum())
     assert str(main).count('"tirx.alloc"') == 2
+
+
+@pytest.mark.parametrize("finish", [lambda total: total, lambda total: total / 2])
+def test_a_reduction_over_threads_counts_every_element(finish):
+    X, k = T.placeholder((4, 32), name="X"), T.IterVar(32, "k", "reduce", "threadIdx.x")
+    Y = T.compute((T.thread_axis(4, "blockIdx.x"),), lambda i: finish(T.sum(X[i, k], axis=k)))
+    T.create_function([X, Y])(x := random(4, 32), y := np.zeros(4, np.float32))
+    np.testing.assert_array_equal(y, finish(x.sum(1)))

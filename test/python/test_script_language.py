@@ -408,3 +408,19 @@ def test_a_vendors_region_takes_a_tensor_and_gives_an_index(tmp_path):
 def test_a_notebook_highlights_an_mlir_module_too():
     module = tirx_mlir.parse("func.func private @f()")
     assert '">func.func</span> private' in module._repr_html_()
+
+
+def test_a_modules_function_may_be_static_or_have_a_methods_name():
+    @I.ir_module
+    class Steps:
+        @staticmethod
+        @T.function
+        def build(k: T.int32) -> T.int32:
+            return k + 1
+
+        @T.function
+        def show(k: T.int32) -> T.int32:
+            return Steps.build(k) * 2
+
+    assert (Steps.build(1), Steps.show(1)) == (2, 4)
+    assert list(tirx_mlir.compile(Steps)) == ["build", "show"]

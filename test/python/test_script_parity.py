@@ -132,3 +132,18 @@ def test_a_program_gives_the_same_ir_with_only_its_import_changed(path, tmp_path
         path.read_text("utf-8").replace("tvm_tirx.script", "tirx_mlir.script"), "utf-8"
     )
     assert plain_text(changed) == plain_text(path)
+
+
+def test_mixing_the_two_scripts_is_refused():
+    with pytest.raises(tirx_mlir.CompileError, match="which is TVM's"):
+
+        @T.function
+        def main(A: TVM.Tensor((4,), "int32")):
+            pass
+
+    @TVM.function
+    def theirs(k: TVM.int32) -> TVM.int32:
+        return k
+
+    with pytest.raises(tirx_mlir.CompileError, match="'theirs' is a function of TVM's script"):
+        T.ir_module(type("Mixed", (), {"theirs": theirs}))

@@ -31,7 +31,7 @@ def _parser() -> command.Parser:
     )
     parser.add_argument("-o", dest="output", type=Path, help="a folder for the written tensors")
     parser.add_argument("--function", default="main", help="the entry to call (default: main)")
-    parser.add_argument("--time", action="store_true", help="time it, even on files")
+    parser.add_switch("--time", "time it, even on files")
     parser.add_argument("--seed", type=int, default=0, help="for the random data (default: 0)")
     parser.add_switch("--sanitize", "stop at the first access out of bounds, race or the like")
     parser.add_compiler_flags()

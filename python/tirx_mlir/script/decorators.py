@@ -100,7 +100,7 @@ def ir_module(holder: type | None = None, /, *, check_well_formed: bool = True) 
         return functools.partial(ir_module, check_well_formed=check_well_formed)
     made = Module(holder)
     if check_well_formed:
-        made.build()
+        Module.build(made)  # One of its functions may have this name.
     return made
 
 

@@ -12,7 +12,13 @@ from tirx_mlir.importer.nodes import kind
 from tirx_mlir.importer.tensor_types import extent_text
 from tirx_mlir.script import folding
 from tirx_mlir.script.nodes import Node, error, here
-from tirx_mlir.script.python_values import DTypeName, is_numpy_dtype, parsed_dtype, plain_number
+from tirx_mlir.script.python_values import (
+    DTypeName,
+    described,
+    is_numpy_dtype,
+    parsed_dtype,
+    plain_number,
+)
 
 _BITWISE = ("BitwiseAnd", "BitwiseOr", "BitwiseXor", "LShift", "RShift")
 _DIVISIONS = ("Div", "Mod", "FloorDiv", "FloorMod")
@@ -96,7 +102,7 @@ def as_type(annotation: object) -> Type:
         return Ptr() if str(annotation) == "handle" else PrimType(annotation)
     if annotation is handle:
         return Ptr()
-    raise error(f"expected a type, such as T.int32 or T.Tensor(...), got {annotation!r}")
+    raise error(f"expected a type, such as T.int32 or T.Tensor(...), got {described(annotation)}")
 
 
 def handle(dtype: object = "void", storage_scope: str = "global") -> "Var":
@@ -162,8 +168,8 @@ class Expr(Node):
 
     def __bool__(self) -> bool:
         # A dictionary or a list that looks for an expression asks whether `==` is true.
-        if (described := kind(self)) in ("prim.EQ", "prim.NE") and self.is_same is not None:
-            return bool(self.is_same == (described == "prim.EQ"))
+        if kind(self) in ("prim.EQ", "prim.NE") and self.is_same is not None:
+            return bool(self.is_same == (kind(self) == "prim.EQ"))
         raise error(
             "an expression has no value yet, so Python cannot use it as a bool; "
             "combine conditions with T.all and T.any, compare with T.min and T.max, "
@@ -259,7 +265,7 @@ def variable(name: str, dtype: object = "int32") -> Var:
 def const(value: object, dtype: object = None) -> Expr:
     """A constant. Without a dtype it is a bool, a float32, or an int32 if it fits one."""
     if (number := plain_number(value)) is None:
-        raise error(f"expected a number or an expression, got {value!r}")
+        raise error(f"expected a number or an expression, got {described(value)}")
     if dtype is not None:
         parsed = parsed_dtype(dtype)
     elif isinstance(number, bool | float):
@@ -271,8 +277,8 @@ def const(value: object, dtype: object = None) -> Expr:
         number = int(number)
     if scalar.is_handle or not folding.fits(scalar, number):
         raise error(f"{number} is outside the range of {scalar}")
-    described, held = ("ir.FloatImm", float) if scalar.is_float else ("ir.IntImm", int)
-    return spread(Constant.of(described, ty=PrimType(scalar), value=held(number)), parsed.lanes)
+    node_kind, held = ("ir.FloatImm", float) if scalar.is_float else ("ir.IntImm", int)
+    return spread(Constant.of(node_kind, ty=PrimType(scalar), value=held(number)), parsed.lanes)
 
 
 def as_expr(value: object) -> Expr:
@@ -288,8 +294,8 @@ def as_expr(value: object) -> Expr:
 
 def dtype_of(value: Expr) -> DType:
     if not isinstance(value.ty, PrimType | Ptr) or value.ty == "void":
-        described = kind(value.ty).partition(".")[2].removesuffix("Type").lower()
-        raise error(f"expected a number, got a {described.replace('prim', 'call with no result')}")
+        found = kind(value.ty).partition(".")[2].removesuffix("Type").lower()
+        raise error(f"expected a number, got a {found.replace('prim', 'call with no result')}")
     return parsed_dtype(value.ty)
 
 

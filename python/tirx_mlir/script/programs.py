@@ -14,7 +14,13 @@ from tirx_dialect.traversal import body_of
 from tirx_lowering.ffi import CUDA_DEVICE
 from tirx_mlir import compiler
 from tirx_mlir.highlighting import as_html
-from tirx_mlir.importer.program import ProgramReader, function_attributes, import_program
+from tirx_mlir.importer.nodes import kind
+from tirx_mlir.importer.program import (
+    FUNCTION_KINDS,
+    ProgramReader,
+    function_attributes,
+    import_program,
+)
 from tirx_mlir.importer.reader import Reader
 from tirx_mlir.script.building import Body, Builder, Launches, current
 from tirx_mlir.script.expressions import Var
@@ -174,11 +180,18 @@ class Module(Program, kind="ir.IRModule"):
     """Script functions that may call each other. Each is an attribute, and an item by its name."""
 
     def __init__(self, holder: type) -> None:
-        members = {name: held for name, held in vars(holder).items() if not name.startswith("__")}
+        members = {name: getattr(holder, name) for name in vars(holder) if name[:2] != "__"}
+        for name, held in members.items():
+            if kind(held) in FUNCTION_KINDS and not isinstance(held, Function):
+                raise error(f"'{name}' is a function of TVM's script; a module cannot mix the two")
         super().__init__(__name__=holder.__name__, __doc__=holder.__doc__, _holder=holder)
         self._functions = {n: held for n, held in members.items() if isinstance(held, Function)}
         for function in self._functions.values():
             function.siblings |= {holder.__name__: holder, **self._functions}
+        # A function hides a method of its name, such as `show`, but no field that building reads.
+        for name, function in self._functions.items():
+            if not name.startswith("_"):
+                vars(self).setdefault(name, function)
 
     @property
     def functions(self) -> dict[Node, Function]:
@@ -190,9 +203,6 @@ class Module(Program, kind="ir.IRModule"):
         if name.startswith("__") or name == "_holder":
             raise AttributeError(name)
         return getattr(self._holder, name)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._functions]
 
     def __getitem__(self, name: str) -> Function:
         return self._functions[name]

@@ -40,3 +40,9 @@ def plain_number(value: object) -> float | None:
     if isinstance(value, numbers.Integral):
         return value if isinstance(value, bool) else int(value)
     return float(value) if isinstance(value, numbers.Real) else None
+
+
+def described(value: object) -> str:
+    """A value in a message. TVM's own objects print just as ours are written."""
+    is_tvms = type(value).__module__.partition(".")[0] in ("tvm", "tvm_tirx")
+    return f"{value!r}" + ", which is TVM's; take every `T` from tirx_mlir.script" * is_tvms

@@ -122,11 +122,12 @@ class Reduction(Procedure):
             emit("ir.If", condition=as_expr(self.where), then_case=Body(combine), else_case=None)
 
     def run(self) -> Expr:
+        """The totals are this thread's own, so it takes every step, whatever an axis's tag."""
         totals = [local_scalar(value.ty) for value in self.values]
         self.start(totals)
         with contextlib.ExitStack() as nest:
             for axis in self.axes:
-                axis.follow(nest.enter_context(statements.Loops([axis.loop()])))
+                axis.follow(nest.enter_context(statements.serial(*axis.dom)))
             self.step(totals)
         return as_expr(totals)
 

@@ -4,7 +4,6 @@ import __future__
 
 import ast
 import functools
-import inspect
 import linecache
 import sys
 import zlib
@@ -88,10 +87,9 @@ def definition_of(function: FunctionType, frame: FrameType) -> Definition:
         raise error(f"expected a Python function, got {function!r}")
     code = function.__code__
     file, key = code.co_filename, (code.co_name, code.co_firstlineno)
-    try:
-        lines, _ = inspect.findsource(code)
-    except OSError:
-        lines = []
+    # Not `inspect.findsource`, which first looks through every module of the process.
+    linecache.checkcache(file)
+    lines = linecache.getlines(file, function.__globals__)
     if (found := _definitions(file, "".join(lines)).get(key)) is not None:
         return found
     if (text := _executed_text(code.co_name, frame)) is not None:

@@ -28,7 +28,7 @@ from tirx_lowering.gpu import (
 )
 from tirx_lowering.gpu.emulation import fragments
 from tirx_lowering.limits import allocations as upstream_allocations
-from tirx_lowering.limits import long_blocks, sizes
+from tirx_lowering.limits import call_chains, long_blocks, sizes
 from tirx_lowering.llvm import bfloat16, entries, legality, linkage
 from tirx_lowering.nvvm import accesses as device_accesses
 from tirx_lowering.nvvm import allocations as kernel_allocations
@@ -61,7 +61,7 @@ from tirx_lowering.stir.pipeline import lower_blocks
 from tirx_lowering.transforms import callees, hoisting, inlining, patterns, unused_functions
 
 PASS_MODULES = (
-    *(long_blocks, sizes, upstream_allocations),
+    *(call_chains, long_blocks, sizes, upstream_allocations),
     *(well_formed, purity, index_types, index_narrowing),
     *(callees, hoisting, inlining, patterns, unused_functions),
     *(shapes, kernel_loops, branches),
@@ -149,6 +149,7 @@ def to_core(
         "tirx-split-long-blocks",
         "tirx-emulate-ptx",
         *shape_loops(opt_level, vector_bits, min_max, vector_registers),
+        "tirx-split-long-blocks{in-kernels}",
         *_lower_tirx_ops(fma, for_cpu=True),
     ]
     return sanitized(shared, for_cpu) if sanitize else [*shared, *for_cpu]
@@ -160,6 +161,7 @@ def core_to_llvm(*, opt_level: int = 3) -> list[str]:
     # Canonicalizing any earlier would merge two roundings, such as i64 to f64 to f32, into one.
     return [
         "tirx-check-core",
+        "tirx-bound-inlining",
         "tirx-add-entry-points",
         "tirx-prepare-linkage",
         "tirx-carry-bfloat16-as-integers",

@@ -52,7 +52,10 @@ def tile(array, start, rows, columns, layout):
 
 
 PRODUCTS = [
-    *(((16, 16, 16), "float16", "float32", (a, b, a)) for a, b in itertools.product(ORDERS, ORDERS)),
+    *(
+        ((16, 16, 16), "float16", "float32", (a, b, a))
+        for a, b in itertools.product(ORDERS, ORDERS)
+    ),
     (SHAPES[1], "float16", "float16", ("row", "col", "row")),
     (SHAPES[2], "float16", "float32", ("col", "row", "row")),
     (SHAPES[0], "int8", "int32", ("row", "col", "row")),
@@ -72,7 +75,8 @@ def test_a_product(shape, factor, total, layouts):
     c = rng.integers(-9, 9, (2, 32, 32)).astype(total)
     d, expected = np.zeros_like(c), np.zeros_like(c)
     tile(expected, 0, m, n, layouts[2])[:] = tile(c, 0, m, n, layouts[2]) + sum(
-        tile(a, start, m, k, layouts[0]).astype(float) @ tile(b, start, k, n, layouts[1]).astype(float)
+        tile(a, start, m, k, layouts[0]).astype(float)
+        @ tile(b, start, k, n, layouts[1]).astype(float)
         for start in (0, 32)
     )
     program = product(shape, factor, total, layouts)

@@ -126,8 +126,47 @@ def test_a_tensor_too_large_for_memory_is_refused():
 
 def test_a_long_function_is_compiled_in_pieces_of_bounded_size():
     stores = [ir.TensorStore(x, [at % 8], x[(at + 1) % 8] + at) for at in range(1000)]
-    functions = core_text(tirx.Function([x], ir.SeqStmt(stores))).split("func.func")
-    assert max(len(function.splitlines()) for function in functions) < 5000
+    assert longest_function(tirx.Function([x], ir.SeqStmt(stores))) < 5000
+
+
+def longest_function(program):
+    return max(len(function.splitlines()) for function in core_text(program).split("func.func"))
+
+
+def test_a_long_chain_of_values_is_compiled_in_pieces():
+    program = storing(repeated(lambda total, at: total * 3 + x[at % 8], 3000, x[0]))
+    assert longest_function(program) < 6000
+    run(program, array := ones())
+    assert array[0] == repeated(lambda total, _: (total * 3 + 1) % 2**32, 3000, 1)
+
+
+def long_kernel(rounds, last_barrier='T.gpu_storage_sync("shared")'):
+    step = """
+    stage[tx] = A[bx, tx]
+    T.gpu_storage_sync("shared")
+    A[bx, tx] = stage[(tx + 1) % 40] + 1
+    """
+    return define(f"""
+@T.function
+def main(A: T.Tensor((2, 40), "int32")):
+    bx = T.launch_thread("blockIdx.x", 2)
+    tx = T.launch_thread("threadIdx.x", 40)
+    stage = T.alloc_shared((40,), "int32")
+    {(step + 'T.gpu_storage_sync("shared")') * rounds}{step}{last_barrier}{step}""")
+
+
+def test_a_long_kernel_is_compiled_in_pieces():
+    program, array = long_kernel(60), np.arange(80, dtype=np.int32).reshape(2, 40)
+    assert "call @piece" in core_text(program)
+    wanted = np.roll(array, -62, axis=1) + 62
+    run(program, array)
+    assert array.tolist() == wanted.tolist()
+
+
+def test_a_race_is_found_in_the_last_piece_of_a_kernel():
+    library = tirx_mlir.compile(long_kernel(12, last_barrier="pass"), sanitize=True)
+    with pytest.raises(RuntimeError, match=r"race: .* stage\["):
+        library["main"](np.zeros((2, 40), np.int32))
 
 
 @pytest.mark.parametrize("sanitize", [False, True])

@@ -62,6 +62,7 @@ REFUSED = {
     "alias stands for more than": lambda: aliases("[{0}, {0}]", 60),
     "an affine map or set has": lambda: main("", f"#m = affine_map<(d) -> ({'- ' * 300_000}d)>"),
     "a vector has at most": lambda: main("%v = vector.broadcast %f : f32 to vector<9999999xf32>"),
+    "at most 10000 blocks": lambda: main("".join(f"cf.br ^b{n}\n^b{n}:\n" for n in range(10_000))),
     "at most 1024 parameters": lambda: main("").replace(
         "%f: f32", ", ".join(f"%a{n}: memref<?xf32>" for n in range(3000))
     ),

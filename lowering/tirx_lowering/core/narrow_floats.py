@@ -1,6 +1,7 @@
 """Arithmetic on float16, bfloat16 and float8 goes through float32."""
 
 import functools
+from collections.abc import Callable
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
@@ -35,21 +36,33 @@ def _is_narrow(type_: ir.Type) -> bool:
     return _is_emulated(type_) or isinstance(types.element(type_), ir.F16Type)
 
 
-def _through_float32(op: ir.OpView) -> list[ir.Value] | None:
+def computed_wider(
+    op: ir.OpView,
+    widen: Callable[[ir.Value], ir.Value],
+    round_back: Callable[[ir.Value, ir.Type], ir.Value],
+) -> ir.Value:
+    """An op's result, from the same op on wider floats. `round_back` takes the narrow scalar."""
     source, result = op.operands[0].type, op.result.type
-    is_function = name_of(op) not in _ARITHMETIC
+    operands = [widen(value) if value.type == source else value for value in op.operands]
+    if result != source:
+        return emit.value(name_of(op), operands, result, attributes_of(op))
+    wide = emit.value(name_of(op), operands, operands[0].type, attributes_of(op))
+    return round_back(wide, types.element(result))
+
+
+def _to_float64(value: ir.Value) -> ir.Value:
+    return emit.convert("extf", to_float32(value), types.parse("f64"))
+
+
+def _through_float32(op: ir.OpView) -> list[ir.Value] | None:
+    source, is_function = op.operands[0].type, name_of(op) not in _ARITHMETIC
     if not (_is_narrow(source) if is_function else _is_emulated(source)):
         return None
     if attribute_value(op.attributes, "function") == "nextafter":
         return [_next_after(*op.operands)]
-    operands = [to_float32(v) if v.type == source else v for v in op.operands]
-    if name_of(op) == "math.fma":
-        # In float32 the sum would round, and round again below.
-        operands = [emit.convert("extf", value, types.parse("f64")) for value in operands]
-    if result != source:
-        return [emit.value(name_of(op), operands, result, attributes_of(op))]
-    wide = emit.value(name_of(op), operands, operands[0].type, attributes_of(op))
-    return [(narrow if is_function else narrow_result)(wide, types.element(result))]
+    # In float32 a fused sum would round, and then round again.
+    widen = _to_float64 if name_of(op) == "math.fma" else to_float32
+    return [computed_wider(op, widen, narrow if is_function else narrow_result)]
 
 
 def _next_after(start: ir.Value, target: ir.Value) -> ir.Value:

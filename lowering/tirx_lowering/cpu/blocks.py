@@ -30,6 +30,8 @@ from tirx_lowering.gpu.splitting import Position, Splitter
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules, replace
 
+BLOCKS = "tirx.blocks"
+"""On the loop over a kernel's blocks."""
 THREADS = "tirx.threads"
 """On a vectorized loop whose iterations are GPU threads, and so depend on no other."""
 
@@ -148,7 +150,7 @@ def _lower_launch(native_lanes: int, launch: ir.OpView) -> list[ir.Value]:
             results_through_cells(branch)
 
     bounds = [emit.word(0), emit.to_word(_product(grid)), emit.word(1)]
-    blocks = emit.op("tirx.for", bounds, (), {"kind": "parallel"}, regions=1)
+    blocks = emit.op("tirx.for", bounds, (), {"kind": "parallel", BLOCKS: True}, regions=1)
     with ir.InsertionPoint(emit.new_block(blocks.regions[0], [types.integer(64)])):
         indices = [_int32(digit) for digit in _digits(body_of(blocks).arguments[0], grid)]
         holder = emit.op("tirx.function_body", regions=1)

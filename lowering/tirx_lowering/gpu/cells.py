@@ -68,6 +68,12 @@ class Cell:
             store = emit.op("tirx.store", operands)
         return store
 
+    def read_for(self, uses: Sequence[tuple[ir.OpView, int]]) -> None:
+        """Make each of these operands, given by its op and position, a read of the variable."""
+        for user, position in uses:
+            with ir.InsertionPoint(user):
+                user.operands[position] = self.get()
+
     def move_to_first_use(self) -> None:
         """Allocate it in the innermost block with all its uses, so not across that block's runs."""
         block = common_block(uses := users(self._tensor))

@@ -28,9 +28,7 @@ def _pass_values_on(piece: ir.OpView) -> None:
             cell = Cell(value.type)
         with ir.InsertionPoint(end):
             cell.set(value)
-        for user, position in later:
-            with ir.InsertionPoint(user):
-                user.operands[position] = cell.get()
+        cell.read_for(later)
 
 
 class _Guard:

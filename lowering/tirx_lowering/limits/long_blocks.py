@@ -17,21 +17,26 @@ from tirx_dialect.traversal import (
     name_of,
     users,
 )
+from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
+from tirx_lowering.cpu.blocks import BLOCKS
 from tirx_lowering.cpu.outlining import outline
 from tirx_lowering.cpu.widening import is_lanewise
+from tirx_lowering.gpu.cells import Cell
 from tirx_lowering.gpu.host_values import can_trap
 from tirx_lowering.registry import register_pass
 
 _LOOP_WEIGHT = 40
+_WEIGHTS = dict.fromkeys(LOOPS, _LOOP_WEIGHT) | dict.fromkeys(INEXACT_FUNCTIONS, 12)
+"""What some ops cost LLVM, beyond a plain one."""
 _PLAIN_HOLDERS = ("builtin.module", "func.func", "scf.if", "tirx.function_body", *LOOPS)
 _STACK_AND_HEAP = (*ALLOCATIONS, "llvm.alloca")
 
 
 def _weight(op: ir.OpView) -> int:
+    own = 1 + _WEIGHTS.get(name_of(op), 0)
     if not len(op.regions):
-        return 1
-    loops = len(find(op, *LOOPS)) + (name_of(op) in LOOPS)
-    return 1 + count_ops(op) + _LOOP_WEIGHT * loops
+        return own
+    return own + count_ops(op) + sum(_WEIGHTS[name_of(inner)] for inner in find(op, *_WEIGHTS))
 
 
 def _can_run_earlier(op: ir.OpView) -> bool:
@@ -40,8 +45,8 @@ def _can_run_earlier(op: ir.OpView) -> bool:
 
 
 def _exit_paths(module: ir.OpView) -> set[ir.OpView]:
-    """The exits, and the ops that they leave on the way to their targets."""
-    on_a_path = set()
+    """The exits, the ops that they leave on the way to their targets, and the releases."""
+    on_a_path = set(find(module, "tirx.release"))
     for op in find(module, "tirx.break", "tirx.continue", "tirx.return"):
         path = [op, *ancestors(op)]
         on_a_path.update(path[: path.index(exit_target(op))])
@@ -80,6 +85,22 @@ class _Piece:
         return ops
 
 
+def _through_memory(op: ir.OpView) -> ir.OpView:
+    """Have an op's users read its result from a variable, and give the store to that."""
+    with op.location:
+        with ir.InsertionPoint.at_block_begin(op.operation.block):
+            cell = Cell(op.result.type)
+        cell.read_for([(use.owner, use.operand_number) for use in op.result.uses])
+        with ir.InsertionPoint.after(op):
+            return cell.set(op.result)
+
+
+def _continues_a_chain(op: ir.OpView) -> bool:
+    """Whether an op gives a number that a variable holds as it is."""
+    held = op.results.types
+    return len(held) == 1 and str(held[0]) in ("i32", "i64", "f32", "f64") and len(op.operands) > 0
+
+
 def _split(block: ir.Block, exit_paths: set[ir.OpView], size: int) -> list[_Piece]:
     pieces: list[_Piece] = []
     piece = None
@@ -87,6 +108,12 @@ def _split(block: ir.Block, exit_paths: set[ir.OpView], size: int) -> list[_Piec
         # What only a full piece uses still belongs in it.
         room = 2 * size if len(op.results) else size
         if piece and piece.weight < room and op not in exit_paths and piece.can_take(op):
+            piece.take(op)
+            continue
+        if piece and _continues_a_chain(op) and op not in exit_paths and piece.can_take(op):
+            store = _through_memory(op)
+            pieces.append(piece := _Piece(store))
+            piece.take(store)
             piece.take(op)
             continue
         if _can_run_earlier(op):
@@ -110,18 +137,27 @@ def _is_plain(op: ir.OpView) -> bool:
 
 
 @register_pass("tirx-split-long-blocks")
-def split_long_blocks(module: ir.OpView, *, size: int = 2000, as_scopes: bool = False) -> None:
-    """Move runs of about `size` ops into functions, from host blocks of over twice that many.
+def split_long_blocks(
+    module: ir.OpView, *, size: int = 2000, as_scopes: bool = False, in_kernels: bool = False
+) -> None:
+    """Move runs of about `size` ops into functions, from blocks of over twice that many.
 
-    Compile time then stays in proportion to a program's length. A loop counts as 40 ops. What an
-    exit leaves, or later code uses, stays where it is. With `as-scopes`, each run becomes a
-    `compute_scope` instead, which is outlined later.
+    Compile time then stays in proportion to a program's length. A loop counts as 40 ops more,
+    and a math function as 12. What an exit leaves, or several runs use, stays where it is.
+    With `as-scopes`, each run becomes a `compute_scope` instead, which is outlined later. Host code
+    is split, or with `in-kernels` the loops that `tirx-gpu-to-cpu` made.
     """
-    if _weight(module) <= 2 * size:
+    roots = [module]
+    if in_kernels:
+        roots = [loop for loop in find(module, "tirx.for") if BLOCKS in loop.attributes]
+    if not (roots := [root for root in roots if _weight(root) > 2 * size]):
         return
+    holders = [
+        op for root in roots for op in (*find(root, *_PLAIN_HOLDERS[1:]), *[root] * in_kernels)
+    ]
     exit_paths, table = _exit_paths(module), symbols.Symbols(module)
     use_of = functools.cache(lambda tensor: UseAnalysis(module).of(tensor))
-    for holder in filter(_is_plain, find(module, *_PLAIN_HOLDERS[1:])):
+    for holder in filter(_is_plain, holders):
         for block in (block for region in holder.regions for block in region.blocks):
             # Counting no further keeps a deep nest from being weighed once for each level.
             is_long = len(block.operations) > size // _LOOP_WEIGHT

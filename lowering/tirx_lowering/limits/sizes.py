@@ -14,6 +14,7 @@ MAX_OPS = 1_000_000
 MAX_NESTING = 1100
 """A little over the importer's limit, since it wraps a function's body in regions of its own."""
 MAX_LOOP_NESTING = 100
+MAX_BLOCKS = 10_000
 MAX_PARAMETERS = 1024
 MAX_VECTOR_ELEMENTS = 4096
 MAX_INTEGER_BITS = 1024
@@ -55,6 +56,8 @@ def _check_symbols(module: ir.OpView) -> None:
         if len(body_of(function).arguments) > MAX_PARAMETERS:
             problem = f"a function has at most {MAX_PARAMETERS} parameters"
             raise CompileError.at(function.location, problem)
+        if len(function.regions[0].blocks) > MAX_BLOCKS:
+            raise CompileError.at(function.location, f"a function has at most {MAX_BLOCKS} blocks")
     for held in find(module, "memref.global"):
         if math.prod(held.attributes["type"].value.shape) > MAX_GLOBAL_ELEMENTS:
             problem = f"a global has at most {MAX_GLOBAL_ELEMENTS} elements"

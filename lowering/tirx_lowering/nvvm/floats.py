@@ -4,9 +4,9 @@ import functools
 
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import attribute_value, attributes_of, find, name_of
+from tirx_dialect.traversal import attribute_value, find, name_of
 from tirx_lowering.core import math_functions
-from tirx_lowering.core.narrow_floats import lower_narrow_floats
+from tirx_lowering.core.narrow_floats import computed_wider, lower_narrow_floats
 from tirx_lowering.nvvm.intrinsics import Callees
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import Rule, apply_rules
@@ -47,6 +47,10 @@ def _widen(value: ir.Value) -> ir.Value:
     return emit.value("llvm.fpext", [value], types.like(value.type, types.parse("f32")))
 
 
+def _round(value: ir.Value, scalar: ir.Type) -> ir.Value:
+    return emit.value("llvm.fptrunc", [value], types.like(value.type, scalar))
+
+
 def _native(op: ir.OpView) -> list[ir.Value] | None:
     if not _is_short(op.result.type):
         return None
@@ -58,19 +62,15 @@ def _convert(op: ir.OpView) -> list[ir.Value] | None:
     if _is_short(value.type) and _is_float32(result):
         return [_widen(value)]
     if _is_float32(value.type) and _is_short(result):
-        return [emit.value("llvm.fptrunc", [value], result)]
+        return [_round(value, types.element(result))]
     return None
 
 
 def _in_float32(op: ir.OpView) -> list[ir.Value] | None:
-    source, result = op.operands[0].type, op.result.type
-    if not _is_short(source) or attribute_value(op.attributes, "function") == "nextafter":
+    is_stepped = attribute_value(op.attributes, "function") == "nextafter"
+    if is_stepped or not _is_short(op.operands[0].type):
         return None
-    operands = [_widen(value) if value.type == source else value for value in op.operands]
-    if result != source:
-        return [emit.value(name_of(op), operands, result, attributes_of(op))]
-    wide = emit.value(name_of(op), operands, operands[0].type, attributes_of(op))
-    return [emit.value("llvm.fptrunc", [wide], result)]
+    return [computed_wider(op, _widen, _round)]
 
 
 def _lower_function(table: symbols.Symbols, op: ir.OpView) -> list[ir.Value]:

@@ -1,7 +1,5 @@
 """Telling the runtime when calls, tensors and parallel regions begin and end."""
 
-import itertools
-
 from tirx_dialect import emit, symbols, types
 from tirx_dialect.analysis.loops import is_left_early, is_signed
 from tirx_dialect.analysis.memory import ALLOCATIONS
@@ -12,6 +10,7 @@ from tirx_dialect.ops.regions import enclosing_team
 from tirx_dialect.traversal import body_of, find, terminator
 from tirx_lowering.addressing import Number, add
 from tirx_lowering.core.calls import fail_if, string
+from tirx_lowering.cpu.blocks import BLOCKS
 from tirx_lowering.cpu.parallel import trip_count
 from tirx_lowering.prepare.regions import inline_region
 from tirx_lowering.runtime.routines import Routine
@@ -22,7 +21,7 @@ from tirx_lowering.runtime.words import WORD_BYTES
 from tirx_lowering.sanitizer.accesses import name_for
 from tirx_lowering.sanitizer.memory import TRACKED
 from tirx_lowering.sanitizer.origins import address_of, byte_range
-from tirx_lowering.sanitizer.probes import Kind, Probe, printable, probes_in
+from tirx_lowering.sanitizer.probes import printable
 
 
 def _as_word(argument: Number | str) -> ir.Value:
@@ -106,7 +105,8 @@ class FunctionSession:
         with ir.InsertionPoint.after(region):
             self.call_or_fail(regions.leave)
 
-    def _mark_loop(self, loop: ir.OpView, is_kernel: bool) -> None:
+    def _mark_loop(self, loop: ir.OpView) -> None:
+        is_kernel = BLOCKS in loop.attributes
         variable, team = body_of(loop).arguments[0], enclosing_team(loop)
         is_shared_out = team is not None and not is_kernel and not is_left_early(team)
         with ir.InsertionPoint.at_block_begin(body_of(loop)):
@@ -136,23 +136,15 @@ class FunctionSession:
 
     def _mark_regions(self) -> None:
         """Afterwards every loop is serial. What an exit can leave runs on one thread anyway."""
-        launches = [op for op in probes_in(self._function) if Probe.of(op).kind is Kind.LAUNCH]
-        kernels = set(map(_blocks_after, launches))
         loops = [op for op in find(self._function, "tirx.for") if is_loop_of_kind(op, "parallel")]
-        for loop, is_kernel in [(op, op in kernels) for op in loops if not is_left_early(op)]:
+        for loop in [op for op in loops if not is_left_early(op)]:
             with loop.location:
-                self._mark_loop(loop, is_kernel)
+                self._mark_loop(loop)
         for loop in loops:
             loop.attributes["kind"] = emit.attribute("serial")
         for team in find(self._function, "tirx.parallel_launch"):
             with team.location:
                 self._mark_team(team)
-
-
-def _blocks_after(launch: ir.OpView) -> ir.OpView | None:
-    """The loop over a kernel's blocks, which follows the probe of its launch."""
-    later = itertools.dropwhile(lambda op: op != launch, launch.operation.block.operations)
-    return next((op for op in later if is_loop_of_kind(op, "parallel")), None)
 
 
 def _worker(loop: ir.OpView) -> ir.Value:

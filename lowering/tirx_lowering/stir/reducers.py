@@ -183,7 +183,9 @@ class Reducer:
 
     def combine(self, left: list[ir.Value], right: list[ir.Value]) -> list[ir.Value]:
         """Build the update of the accumulators `left` by a step that gives `right`."""
-        left, right = (list(map(Accumulator.from_memory, self.accumulators, side)) for side in (left, right))
+        left, right = (
+            list(map(Accumulator.from_memory, self.accumulators, side)) for side in (left, right)
+        )
         copies = {value: left[number] for value, number in self._number_of.items()}
         for op, given in self._steps:
             operands = [

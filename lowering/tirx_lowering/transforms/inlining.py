@@ -28,7 +28,7 @@ def replace_call(call: ir.OpView, copy: ir.OpView) -> None:
     copy.erase()
 
 
-def _callees_first(functions: dict[str, ir.OpView]) -> tuple[list[str], set[str]]:
+def callees_first(functions: dict[str, ir.OpView]) -> tuple[list[str], set[str]]:
     """The functions, each after those that it calls, and enough of them to break every cycle."""
     callees = {
         name: dict.fromkeys(map(symbols.callee_name, find(function, "func.call")))
@@ -64,7 +64,7 @@ def inline(module: ir.OpView, *, max_ops: int = 8192) -> None:
     `alloca`, or if the caller would grow by more than `max-ops` ops.
     """
     table = symbols.function_table(module)
-    order, recursive = _callees_first(table)
+    order, recursive = callees_first(table)
     inlined: set[str] = set()
     for caller in order:
         room = max_ops

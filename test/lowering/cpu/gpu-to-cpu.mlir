@@ -8,7 +8,7 @@
 // CHECK-NOT:   gpu.
 // CHECK:       "tirx.store"(%[[B]],
 // CHECK:       {kind = "vectorized", tirx.threads}
-// CHECK:       {kind = "parallel"}
+// CHECK:       {kind = "parallel", tirx.blocks}
 func.func @a_barrier_ends_one_loop_over_the_threads(%A: memref<16xf32>, %x: f32, %B: memref<16xf32>) {
   %c16 = arith.constant 16 : index
   "tirx.launch_thread"(%c16) ({

@@ -122,11 +122,9 @@ def _print_report(code: Code, stream: Word, session: Word, stamp: Word, status: 
         arrivals = code.variable(0)
         with code.count(0, count := thread_count(session)) as thread:
             arrivals.set(arrivals + is_among(session.at(Session.ARRIVED), thread))
-        _print(
-            code, stream, "only %lld of %lld threads reach this barrier, where ", arrivals, count
-        )
+        _print(code, stream, "only %lld of %lld threads reach this barrier; ", arrivals, count)
         code.call(_print_position, stream, "thread", culprit, session.at(Session.BLOCK))
-        _print(code, stream, " is missing")
+        _print(code, stream, " does not, and is awaited")
     code.call(_print_who, stream, session, stamp)
     _print(code, stream, "%s", text(Text.CALLERS))
     with code.if_(problem.equals(Problem.RACE)):

@@ -20,6 +20,9 @@ from tirx_lowering.registry import (
 if TYPE_CHECKING:
     from tirx_lowering.pass_manager import Pass
 
+SANITIZER = "tirx-sanitize"
+"""The one pipeline that can be required. That makes `tirx-to-core` give a sanitized build."""
+
 
 class Instrument:
     """Watches passes run. Override either method."""
@@ -82,7 +85,8 @@ class PassContext:
         self.required, self.disabled = as_names(required), as_names(disabled)
         self.instruments = tuple(instruments)
         for name in self.required + self.disabled:
-            check_pass_name(name)
+            if name != SANITIZER or name in self.disabled:
+                check_pass_name(name)
             if name in self.required and name in self.disabled:
                 raise PipelineError(f"'{name}' is both required and disabled")
 

@@ -13,7 +13,7 @@ from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_dialect.traversal import name_of
 from tirx_lowering import analysis_cache, transform_scripts
 from tirx_lowering import pipelines as pipelines
-from tirx_lowering.pass_context import PassContext, unknown_pass
+from tirx_lowering.pass_context import SANITIZER, PassContext, unknown_pass
 from tirx_lowering.pipeline_text import Element, anchor_of, elements
 from tirx_lowering.registry import REGISTERED as REGISTERED
 from tirx_lowering.registry import PipelineError, Registered, automatic_passes
@@ -341,4 +341,4 @@ def required_beyond(pipeline: str) -> list[str]:
     if not (required := PassContext.current().required):
         return []
     planned = {step.name for step in parse_pipeline(pipeline).root.passes()}
-    return [name for name in required if name not in planned]
+    return [name for name in required if name not in planned and name != SANITIZER]

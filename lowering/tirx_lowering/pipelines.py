@@ -45,6 +45,7 @@ from tirx_lowering.nvvm import (
 from tirx_lowering.nvvm import async_copies as device_copies
 from tirx_lowering.nvvm import fragments as device_fragments
 from tirx_lowering.nvvm import loops as kernel_loops
+from tirx_lowering.pass_context import SANITIZER, PassContext
 from tirx_lowering.prepare import (
     argument_checks,
     index_narrowing,
@@ -142,6 +143,7 @@ def to_core(
     `fma` says that the CPU has a fused multiply-add, and `min-max` that its float min and max
     pass NaN on. At `opt-level=0`, vectorized and unrolled loops run as serial ones.
     """
+    sanitize = sanitize or SANITIZER in PassContext.current().required
     shared = to_gpu(fma=fma, keep_indices=sanitize)
     for_cpu = [
         "tirx-roll-kernel-loops",

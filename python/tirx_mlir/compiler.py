@@ -10,7 +10,7 @@ from tirx_dialect.context import in_context
 from tirx_dialect.errors import CompileError
 from tirx_lowering.codegen import objects, ptx, ptx_toolkit, targets
 from tirx_lowering.llvm.entries import entry_functions
-from tirx_lowering.pass_context import PassContext, checked_level
+from tirx_lowering.pass_context import SANITIZER, PassContext, checked_level
 from tirx_lowering.pass_manager import required_beyond, run_pipeline, runs_only_our_code
 from tirx_lowering.signature import Signature
 from tirx_mlir import cache, jit
@@ -28,6 +28,7 @@ class Options:
     @staticmethod
     def checked(target: str, opt_level: int | None, sanitize: bool) -> "Options":
         level = PassContext.current().opt_level if opt_level is None else checked_level(opt_level)
+        sanitize = sanitize or SANITIZER in PassContext.current().required
         with in_context():
             resolved = targets.resolve(target)
         if sanitize and resolved.gpu is not None:

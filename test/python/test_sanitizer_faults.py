@@ -7,6 +7,7 @@ import tvm_ffi
 import tirx_mlir
 from processes import memory_megabytes, needs_proc
 from sanitized import assert_clean, assert_reported, build
+from tirx_mlir.script import from_source
 
 INDEXED = """
     @T.function
@@ -248,3 +249,15 @@ def test_calls_that_fail_leave_nothing_behind():
             library["main"](np.zeros(1, np.int32))
         sizes.append(memory_megabytes()[1])
     assert sizes[-1] - sizes[100] < 8
+
+
+def test_requiring_the_sanitizers_pipeline_is_the_option():
+    program = from_source("@T.function\ndef main(A: T.Tensor((4,), 'int32'), i: T.int32): A[i] = 1")
+    with tirx_mlir.PassContext(required=["tirx-sanitize"]):
+        library = tirx_mlir.compile(program)
+        lowered = tirx_mlir.run_passes(tirx_mlir.from_tvm(program), "tirx-to-core")
+        with pytest.raises(ValueError, match="sanitizer runs kernels on a CPU"):
+            tirx_mlir.compile(program, "cuda")
+    for sanitized in (library, tirx_mlir.compile(lowered)):
+        with pytest.raises(RuntimeError, match="out of bounds"):
+            sanitized["main"](np.zeros(8, np.int32)[:4], 4)

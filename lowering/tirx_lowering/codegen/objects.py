@@ -17,6 +17,7 @@ from tirx_dialect.errors import CompileError, mlir_errors_as_compile_errors
 from tirx_dialect.symbols import symbol_name
 from tirx_dialect.traversal import body_of, descendants, name_of
 from tirx_lowering.codegen import machine as machines
+from tirx_lowering.codegen.imported_llvm import imported_functions, with_imports
 from tirx_lowering.codegen.isolation import ChildFailedError, call_isolated
 from tirx_lowering.codegen.llvm_text import allow_negative_indices, downgrade
 from tirx_lowering.codegen.machine import Machine
@@ -57,11 +58,9 @@ def translate(
             refused = CompileError.at(module.location, "this is not valid LLVM IR")
             raise CompileError("\n".join(complaints)) if complaints else refused
         text = allow_negative_indices(downgrade(translated))
-        return (
-            _INTRINSIC.sub(lambda match: match[1] or "@" * bool(match[2]), text)
-            if _intrinsics(module)
-            else text
-        )
+        if _intrinsics(module):
+            text = _INTRINSIC.sub(lambda match: match[1] or "@" * bool(match[2]), text)
+        return with_imports(module, text)
 
 
 def _declarations(module: ir.OpView) -> dict[str, ir.Location]:
@@ -76,8 +75,12 @@ def _declarations(module: ir.OpView) -> dict[str, ir.Location]:
 
 def undefined_symbols(module: ir.OpView) -> dict[str, ir.Location]:
     """The C functions and globals that a module uses, each with the place of a use."""
-    declared = _declarations(module).items()
-    return {name: place for name, place in declared if not name.startswith(INTRINSIC_PREFIX)}
+    imported = imported_functions(module)
+    return {
+        name: place
+        for name, place in _declarations(module).items()
+        if not name.startswith(INTRINSIC_PREFIX) and name not in imported
+    }
 
 
 def _intrinsics(module: ir.OpView) -> dict[str, ir.Location]:
@@ -123,7 +126,7 @@ def emit_code(
     with in_context():
         text = text or translate(module)
         job = text, _tuned(machine, module, text), opt_level, assembly
-        if not _intrinsics(module) and not _MAY_ABORT.search(text):
+        if not (_intrinsics(module) or imported_functions(module) or _MAY_ABORT.search(text)):
             try:
                 return machines.compile_text(*job)
             except RuntimeError as refusal:

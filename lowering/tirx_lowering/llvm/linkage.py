@@ -72,7 +72,8 @@ def _lower_extern_calls(module: ir.OpView) -> None:
             return None
         symbol = symbols.linked_name(declaration)
         # Called as variadic, with every argument fixed, printf works as well as any other function.
-        c_type = c_type_of(declaration.attributes["function_type"].value, variadic=True)
+        imported = declaration.attributes.get(symbols.IMPORTED_LLVM)
+        c_type = c_type_of(declaration.attributes["function_type"].value, variadic=imported is None)
         if not symbol or "\0" in symbol or symbol.startswith(("llvm.", "tirx.")):
             raise CompileError.here(f"{symbol!r} cannot name an extern function")
         if symbol in table and symbol not in declarations:
@@ -85,11 +86,13 @@ def _lower_extern_calls(module: ir.OpView) -> None:
             hints = ["nobuiltin", *kept.get("passthrough", ())]
             attributes = {"sym_name": symbol, "function_type": c_type, "passthrough": hints}
             attributes |= {"res_attrs": kept.get("res_attrs"), "no_unwind": True}
+            attributes[symbols.IMPORTED_LLVM] = imported
             with ir.InsertionPoint(body_of(module)):
                 linked[symbol] = emit.op("llvm.func", (), (), attributes, regions=1)
         # One symbol may be called with several signatures, which only an indirect call allows.
         operands = [address_of_symbol(symbol), *call.operands]
-        attributes = {**call_attributes(len(operands)), "var_callee_type": c_type}
+        attributes = call_attributes(len(operands))
+        attributes["var_callee_type"] = c_type if imported is None else None
         lowered = emit.op(
             "llvm.call", operands, call.results.types, attributes | dict(_effect_attributes(call))
         )

@@ -23,5 +23,5 @@ def warn_of_lost_assignments(
             warn(
                 definition.span(statement),
                 f"this makes a new '{name}', which ends unused with its block; "
-                f"to change a value there, declare it with a dtype, as in `{name}: T.int32 = 0`",
+                f"to change a value there, declare it first as `{name}: T.<dtype> = ...`",
             )

@@ -70,6 +70,39 @@ def components(nest, is_temporary):
     nest.done(out)
 
 
+def _resampled_axis(nest, axis, size):
+    """An axis of `size` as a function of another: scaled, divided, mirrored or shifted."""
+    index, last = axis.index, f"{size.text} - 1"
+    scaled = f'(T.Cast("float32", {index}) + 0.5) * T.float32({size.value / axis.size.value}) - 0.5'
+    moved = nest.pick(
+        f'T.Cast("int32", T.floor({scaled})) + {nest.pick(0, 1)}',
+        f"{index} // {nest.pick(2, 3, 4)}",
+        f"{index} * {size.value} // {axis.size.value}",
+        f"T.abs({index} - {nest.pick(1, 3, 20)})",
+        f"{index} - {nest.pick(1, 2, 9)}",
+    )
+    return Axis(f"T.max(T.min({moved}, {last}), 0)", size)
+
+
+def resampled(nest, is_temporary):
+    """Resizing and padding by reflection, with at times whole rows of padding."""
+    sizes = [nest.size(24), nest.size(200)]
+    shape = [nest.size(48), nest.size(min(2 * sizes[1].value + 20, 200), sizes[1].value // 2 + 1)]
+    source, out = nest.operand(sizes), nest.output(shape, is_temporary=is_temporary)
+    with nest.loops(shape) as axes:
+        taps = (
+            nest.read(
+                source, [_resampled_axis(nest, *pair) for pair in zip(axes, sizes, strict=True)]
+            )
+            for _ in range(nest.pick(1, 1, 2, 4))
+        )
+        value = f"({' + '.join(taps)})"
+        if nest.chance(0.3):
+            value = f"T.if_then_else({axes[0].index} >= 2, {value}, {nest.constant()})"
+        nest.store(out, axes, nest.with_feedback(nest.epilogue(value, axes), out, axes))
+    nest.done(out)
+
+
 def padded(nest, is_temporary):
     """A padded copy, and then a window that slides over it. At times the source changes between."""
     sizes, pad = nest.space(1, 2, 2, 3), nest.pick(1, 1, 2)

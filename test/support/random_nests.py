@@ -295,11 +295,7 @@ class Nest:
                 blocks.enter_context(
                     self.block(f"for {name} in range(T.ceildiv({limit}, {factor}))")
                 )
-                kind = (
-                    self.pick("serial", "serial", "unroll", "vectorized")
-                    if factor < 16
-                    else "serial"
-                )
+                kind = self.pick("serial", "vectorized", "unroll" if factor < 16 else "vectorized")
                 blocks.enter_context(self.block(f"for {inner} in T.{kind}({factor})"))
                 blocks.enter_context(
                     self.block(f"if {(name := f'{name} * {factor} + {inner}')} < {limit}")

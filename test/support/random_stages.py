@@ -16,7 +16,7 @@ from random_contractions import (
     reduction,
     triangle,
 )
-from random_layouts import attention, components, copy, dequantised, padded, pairs, table
+from random_layouts import attention, components, copy, dequantised, padded, pairs, resampled, table
 from random_nests import Nest
 from random_tensors import Axis, Size
 
@@ -49,12 +49,16 @@ def arg_reduction(nest, _is_temporary):
                 nest.read(source, placed(along)),
                 f'T.Cast("{places.dtype}", {along.index})',
             )
+            beats = f"{value} {relation} {best}"
+            if nest.chance(0.35):
+                tie = f"{where} {nest.pick('>', '>', '<', '<=')} {index}"
+                beats = f"{value} {relation[0]} {best} or ({value} == {best} and {tie})"
             if nest.chance(0.5):
-                with nest.block(f"if {value} {relation} {best}"):
+                with nest.block(f"if {beats}"):
                     nest.put(*nest.shuffled([f"{best} = {value}", f"{where} = {index}"]))
                     nest.put(*["break"] * (nest.chance(0.15) and not nest.untidy))
             else:
-                nest.put(f"{(wins := nest.fresh('wins'))}: T.let = {value} {relation} {best}")
+                nest.put(f"{(wins := nest.fresh('wins'))}: T.let = {beats}")
                 nest.put(f"{where} = T.Select({wins}, {index}, {where})")
                 nest.put(f"{best} = T.Select({wins}, {value}, {best})")
         if is_local:
@@ -305,7 +309,7 @@ def indirection(nest, is_temporary):
 _STAGES = [
     *[contraction] * 6,
     *[convolution, reduction, elementwise] * 3,
-    *[arg_reduction, window] * 3,
+    *[arg_reduction, resampled, window] * 3,
     *[attention, components, copy, guarded_convolution, normalisation, padded, padded, triangle]
     * 2,
     *(dequantised, pairs, table),

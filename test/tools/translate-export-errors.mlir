@@ -82,3 +82,8 @@ func.func @implicit_barriers() attributes {tirx.s_tir} {
   %tile = "tirx.alloc"() {scope = "shared"} : () -> memref<32xf32>
   return
 }
+
+// -----
+
+// expected-error @below {{a function that is defined by LLVM IR has no TIRx counterpart}}
+func.func private @imported() attributes {tirx.imported_llvm = ["define void @imported() { ret void }"]}

@@ -4,7 +4,7 @@ from tvm_tirx.codegen import llvm
 
 from tirx_dialect import symbols
 from tirx_dialect.bindings import ir
-from tirx_dialect.dtype import BOOL, HANDLE, INT32, DType
+from tirx_dialect.dtype import BOOL, HANDLE, INT32, UINT32, DType
 from tirx_dialect.traversal import attribute_value, body_of, name_of
 from tirx_mlir.exporter import terms
 from tirx_mlir.exporter.cells import declare
@@ -52,7 +52,7 @@ def _call(writer: Writer, call: ir.OpView, is_pure: bool) -> tuple[Node, DType |
         name = call.attributes["intrin"].value
         if not (number := llvm.lookup_intrinsic_id(name)):
             raise no_counterpart(f"the intrinsic '{name}'")
-        head = [f"tirx.call_llvm{purity}_intrin", terms.constant(DType("uint32"), number)]
+        head = [f"tirx.call_llvm{purity}_intrin", terms.constant(UINT32, number)]
     elif isinstance(callee := writer.callees[symbols.callee_name(call)], str):
         head = [f"tirx.call{purity}_extern", callee]
     else:

@@ -37,6 +37,8 @@ from tirx_mlir.importer.program import FLAGS, deep_recursion
 def _check_form(op: ir.OpView) -> None:
     if name_of(op) != "func.func":
         raise no_counterpart(f"'{name_of(op)}'")
+    if symbols.IMPORTED_LLVM in op.attributes:
+        raise no_counterpart("a function that is defined by LLVM IR")
     if len(op.regions[0].blocks) > 1:
         with terminator(body_of(op)).location:
             raise no_counterpart(f"'{name_of(terminator(body_of(op)))}'")

@@ -8,9 +8,8 @@ from tvm_tirx.backend.cuda import ptx
 
 from tirx_dialect import types
 from tirx_dialect.bindings import LLVMStructType, ir
-from tirx_dialect.dtype import BOOL, DType
+from tirx_dialect.dtype import BOOL, UINT32, DType
 from tirx_dialect.traversal import attribute_value
-from tirx_mlir.builder.threads import UINT32
 from tirx_mlir.exporter import terms
 from tirx_mlir.exporter.cells import Cell
 from tirx_mlir.exporter.terms import Term, cast, dtype_for, no_counterpart, reinterpret

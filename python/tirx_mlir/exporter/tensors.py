@@ -19,7 +19,7 @@ from tirx_mlir.exporter.attributes import plain
 from tirx_mlir.exporter.cells import declare
 from tirx_mlir.exporter.terms import Term, cast, dtype_for, integer, no_counterpart
 from tirx_mlir.exporter.writer import Writer, exports
-from tirx_mlir.importer.nodes import Node, kind
+from tirx_mlir.importer.nodes import MEMORY_AXIS, Node, kind
 
 
 def _product(left: Term, right: Term) -> Term:
@@ -71,9 +71,9 @@ class Tensor:
 
 
 def _tiles(extents: Sequence[Term], strides: Sequence[Term], offset: Term | None) -> Node:
-    shard = [Iter(e.node, s.node, "m") for e, s in zip(extents, strides, strict=True)]
+    shard = [Iter(e.node, s.node, MEMORY_AXIS) for e, s in zip(extents, strides, strict=True)]
     return TileLayout.from_iters(
-        shard, [], {"m": offset.node} if offset and offset.known != 0 else {}
+        shard, [], {MEMORY_AXIS: offset.node} if offset and offset.known != 0 else {}
     )
 
 

@@ -8,7 +8,7 @@ from tvm_tirx.ir import prim
 
 from tirx_dialect import types
 from tirx_dialect.bindings import ir
-from tirx_dialect.dtype import BOOL, HANDLE, INT32, INT64, DType
+from tirx_dialect.dtype import BOOL, HANDLE, INT32, INT64, UINT64, DType
 from tirx_dialect.errors import CompileError, source_positions
 from tirx_mlir.importer.expressions import ARITHMETIC
 from tirx_mlir.importer.nodes import Node, kind
@@ -85,7 +85,7 @@ def constant(dtype: DType, number: float) -> Term:
     """An integer wraps to its dtype."""
     scalar = dtype.with_lanes(1)
     if dtype.is_handle:
-        return reinterpret(constant(DType("uint64"), number), HANDLE)
+        return reinterpret(constant(UINT64, number), HANDLE)
     if dtype.is_float:
         node = tvm.FloatImm(tvm_type(scalar), float(number))
     else:

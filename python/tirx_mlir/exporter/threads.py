@@ -2,12 +2,11 @@
 
 from tirx_dialect import types
 from tirx_dialect.bindings import ir
-from tirx_dialect.dtype import BOOL, INT32, DType
+from tirx_dialect.dtype import BOOL, INT32, UINT32, DType
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_dialect.traversal import ancestors, body_of, name_of
 from tirx_lowering.gpu.intrinsics import ATOMIC_OPERATIONS, SHARED_SPACE
 from tirx_lowering.gpu.positions import AXES, OF_NEST, axis_of
-from tirx_mlir.builder.threads import UINT32
 from tirx_mlir.exporter import terms
 from tirx_mlir.exporter.attributes import plain
 from tirx_mlir.exporter.terms import Term, dtype_for, no_counterpart

@@ -17,8 +17,9 @@ from tirx_lowering.cpu import masked_stores, parallel, unroll, wrapping_indices
 from tirx_lowering.cpu.pipeline import linearize_indices, shape_loops
 from tirx_lowering.gpu import (
     barriers,
-    bodies,
+    helpers,
     kernels,
+    memory,
     ptx_emulation,
     remapping,
     rolling,
@@ -26,6 +27,7 @@ from tirx_lowering.gpu import (
     sync_marks,
     virtual_threads,
 )
+from tirx_lowering.gpu import exits as kernel_exits
 from tirx_lowering.gpu.emulation import fragments
 from tirx_lowering.limits import allocations as upstream_allocations
 from tirx_lowering.limits import call_chains, long_blocks, sizes
@@ -69,7 +71,8 @@ PASS_MODULES = (
     *(placement, device_accesses, kernel_allocations, outlining, floats, intrinsics, launches),
     *(argument_checks, regions, multiply_add, layouts, parallel, allocations, calls),
     *(exits, spawn, accesses, pointers, arithmetic, narrow_floats, math_functions, loops, unroll),
-    *(kernel_indices, rolling, kernels, remapping, bodies, virtual_threads, ptx_emulation),
+    *(kernel_indices, rolling, kernels, remapping, helpers, kernel_exits, memory),
+    *(virtual_threads, ptx_emulation),
     *(barriers, shared_reuse, sync_marks, device_copies, fragments, device_fragments),
     *(upstream_ops, masked_stores, wrapping_indices, bfloat16, entries, linkage, legality),
 )

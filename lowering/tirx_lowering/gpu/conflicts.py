@@ -19,8 +19,6 @@ from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.traversal import (
-    ancestors,
-    body_of,
     bottom_up,
     constant_integer,
     find,
@@ -28,6 +26,7 @@ from tirx_dialect.traversal import (
     name_of,
     producer,
 )
+from tirx_lowering.conditions import comparisons_at
 from tirx_lowering.gpu.divergence import Divergence
 from tirx_lowering.gpu.effects import Effect
 from tirx_lowering.gpu.limits import MAX_THREADS
@@ -60,21 +59,6 @@ class _Case(NamedTuple):
 def _inputs(value: ir.Value) -> list[ir.Value]:
     computed = producer(value, *EVALUATED_OPS, *VIEWS, "arith.cmpi")
     return [] if computed is None else list(computed.operands)
-
-
-def comparisons_at(op: ir.OpView) -> Iterator[tuple[int, ir.OpView]]:
-    """The comparisons of integers that hold whenever an op runs, each after its predicate."""
-    pending = [
-        condition
-        for inner, outer in itertools.pairwise([op, *ancestors(op)])
-        if name_of(outer) in ("scf.if", "stir.block") and inner.operation.block == body_of(outer)
-        for condition in outer.operands
-    ]
-    while pending:
-        if both := producer(truth := pending.pop(), "arith.andi"):
-            pending += both.operands
-        elif test := producer(truth, "arith.cmpi"):
-            yield test.attributes["predicate"].value, test
 
 
 class Conflicts:

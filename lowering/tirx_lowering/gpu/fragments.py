@@ -12,7 +12,7 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import FRAGMENT_OPS, FRAGMENT_SCOPES, WARP_SIZE
 from tirx_dialect.traversal import attribute_value, find, name_of, producer, users
 from tirx_lowering.addressing import Number, Placement, add
-from tirx_lowering.gpu.host_values import erase_unused_views
+from tirx_lowering.gpu.memory import erase_unused_views
 from tirx_lowering.gpu.positions import block_shape_of
 from tirx_lowering.rewriting import apply_rules
 

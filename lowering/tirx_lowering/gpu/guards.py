@@ -5,6 +5,7 @@ from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import ancestors, body_of, name_of, terminator
+from tirx_lowering.conditions import empty_branch
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.gpu.cells import Cell, results_through_cells
 from tirx_lowering.gpu.host_values import can_trap
@@ -55,8 +56,8 @@ class _Guard:
                 op.move_before(anchor if piece is None else piece)
             else:
                 if piece is None:
-                    with ir.InsertionPoint(anchor), emit.if_then(self._condition):
-                        self.pieces.append(piece := ir.InsertionPoint.current.block.owner)
+                    with ir.InsertionPoint(anchor):
+                        self.pieces.append(piece := empty_branch(self._condition).parent.opview)
                 op.move_before(terminator(body_of(piece)))
                 self._guarded.update(op.results)
 

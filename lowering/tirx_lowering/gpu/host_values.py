@@ -1,28 +1,21 @@
-"""Moving what the host can compute out of a kernel, and what only the kernel uses into it."""
-
-from collections.abc import Sequence
+"""Moving what the host can compute out of a kernel."""
 
 from tirx_dialect import emit
-from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
-from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import (
     ancestors,
     attribute_value,
     body_of,
     constant_integer,
-    enclosing,
     find,
     is_defined_in,
     name_of,
     producer,
     terminator,
-    users,
 )
-from tirx_lowering.cpu.outlining import gather_captures, rebind
 from tirx_lowering.cpu.widening import DIVISIONS, is_lanewise
 from tirx_lowering.gpu.effects import accesses_through_views
-from tirx_lowering.rewriting import erase_if_unused, replace
+from tirx_lowering.rewriting import replace
 
 _MAX_DEPTH = 64
 
@@ -31,7 +24,7 @@ def can_trap(op: ir.OpView) -> bool:
     return name_of(op) in DIVISIONS and (constant_integer(op.operands[1]) or 0) <= 0
 
 
-def _scope_of(tensor: ir.Value) -> str:
+def storage_scope(tensor: ir.Value) -> str:
     alloc = producer(tensor, "tirx.alloc")
     return "global" if alloc is None else str(attribute_value(alloc.attributes, "scope", "global"))
 
@@ -80,7 +73,7 @@ class HostValues:
         if name_of(op) != "tirx.load":
             return False
         tensor, *indices = op.operands
-        if _scope_of(tensor) != "local" or is_defined_in(tensor, self._kernel):
+        if storage_scope(tensor) != "local" or is_defined_in(tensor, self._kernel):
             return False
         return None not in map(constant_integer, indices) and all(
             name_of(user) == "tirx.load" or self._kernel not in ancestors(user)
@@ -94,44 +87,3 @@ def pass_variables_by_value(launch: ir.OpView) -> None:
     for load in find(launch, "tirx.load"):
         if host.is_host_variable(load) and (value := host.get(load.result)) is not None:
             replace(load, [value])
-
-
-def size_tensors_on_host(launch: ir.OpView) -> None:
-    host = HostValues(launch)
-    for alloc in find(launch, "tirx.alloc"):
-        for position, size in enumerate(alloc.operands):
-            if (outside := host.get(size)) is None:
-                raise CompileError.at(
-                    alloc.location, "a kernel's tensor needs a size that is known before it starts"
-                )
-            alloc.operands[position] = outside
-
-
-def erase_unused_views(value: ir.Value) -> None:
-    for user in dict.fromkeys(users(value)):
-        if name_of(user) in VIEWS and user.operands[0] == value:
-            erase_unused_views(user.results[0])
-            erase_if_unused(user)
-
-
-def adopt_allocations(launches: Sequence[ir.OpView]) -> None:
-    """Give each kernel its own copy of the local and shared tensors that the host declares."""
-    captures = [
-        (launch, tensor)
-        for launch in launches
-        for tensor in gather_captures(launch)
-        if _scope_of(tensor) != "global"
-    ]
-    for launch, tensor in captures:
-        erase_unused_views(tensor)
-        if any(enclosing(user, "gpu.launch") is None for user in users(tensor)):
-            culprit = next(user for user in users(tensor) if launch in ancestors(user))
-            raise CompileError.at(
-                culprit.location,
-                f"a kernel cannot share a '{_scope_of(tensor)}' tensor with the host or another "
-                "kernel; it can only read the host's local scalars",
-            )
-        copy = tensor.owner.clone(ip=ir.InsertionPoint.at_block_begin(body_of(launch)))
-        rebind(launch, {tensor: copy.result})
-        if not users(tensor):
-            tensor.owner.erase()

@@ -20,6 +20,7 @@ from tirx_dialect.traversal import (
     name_of,
     terminator,
 )
+from tirx_lowering.conditions import empty_branch
 from tirx_lowering.gpu.host_values import HostValues, pass_variables_by_value
 from tirx_lowering.gpu.limits import PARTIAL_NEST, check_limits, is_not_empty
 from tirx_lowering.gpu.positions import TAGS, new_launch, position_of_tag
@@ -150,10 +151,7 @@ def _form_kernel(root: ir.OpView) -> None:
         if len(wanted[tag]) > 1 and (largest is None or largest != known_extents[region]):
             # The launch has the largest extent of this tag, and the other threads sit this out.
             is_inside = emit.compare("slt", index, extent)
-            marks = {PARTIAL_NEST: tag.startswith("thread") and tag}
-            guard = emit.op("scf.if", [is_inside], (), marks, regions=2)
-            with ir.InsertionPoint(emit.new_block(guard.regions[0])):
-                anchor = emit.op("scf.yield")
+            anchor = empty_branch(is_inside, {PARTIAL_NEST: tag.startswith("thread") and tag})
         return inline_body(body_of(region), anchor, index)
 
     apply_rules(launch, dict.fromkeys(_DEVICE_REGIONS, dissolve))

@@ -9,6 +9,7 @@ from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.control import LOOPS
 from tirx_dialect.traversal import ancestors, constant_integer, find, name_of
 from tirx_lowering.addressing import Number, as_number, multiply
+from tirx_lowering.conditions import all_of
 from tirx_lowering.gpu.host_values import HostValues
 from tirx_lowering.gpu.positions import OF_NEST, TAGS, axis_of
 
@@ -40,7 +41,7 @@ def is_not_empty(extents: Sequence[ir.Value]) -> ir.Value | None:
     """Whether a launch has any thread. None if it always has."""
     open_extents = [extent for extent in extents if (constant_integer(extent) or 0) <= 0]
     tests = [emit.compare("sgt", extent, 0) for extent in open_extents]
-    return functools.reduce(functools.partial(emit.arith, "andi"), tests) if tests else None
+    return all_of(tests) if tests else None
 
 
 def _meets_another_barrier(guard: ir.OpView, launch: ir.OpView) -> bool:

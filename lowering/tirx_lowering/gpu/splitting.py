@@ -29,6 +29,7 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.addressing import Number
+from tirx_lowering.conditions import empty_branch
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.gpu.cells import (
     Cell,
@@ -222,9 +223,8 @@ class Splitter:
                 taken = self._fetch(branch.operands[0], stretch, stretch.end)
                 any_set = self._set_flag(takes_side, emit.negate(taken) if side else taken, stretch)
             with ir.InsertionPoint(anchor):
-                guard = emit.op("scf.if", [any_set.get()], regions=2)
-            with ir.InsertionPoint(emit.new_block(guard.regions[0])):
-                self._split_body(region.blocks[0], emit.op("scf.yield"), takes_side)
+                end = empty_branch(any_set.get())
+            self._split_body(region.blocks[0], end, takes_side)
         branch.erase()
 
     def _split_while(self, loop: ir.OpView, anchor: ir.OpView, flag: ir.Value | None) -> None:

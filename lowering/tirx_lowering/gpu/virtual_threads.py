@@ -26,11 +26,12 @@ from tirx_dialect.traversal import (
     terminator,
 )
 from tirx_lowering.addressing import Number
+from tirx_lowering.conditions import empty_branch
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.gpu.cells import Cell
 from tirx_lowering.gpu.divergence import Divergence
 from tirx_lowering.gpu.effects import Effect, effects_in
-from tirx_lowering.gpu.host_values import size_tensors_on_host
+from tirx_lowering.gpu.memory import size_tensors_on_host
 from tirx_lowering.gpu.positions import has_barrier, scheduled_launches
 from tirx_lowering.gpu.splitting import Position, is_index_placeholder, split_iterations
 from tirx_lowering.prepare.regions import VIRTUAL_THREADS
@@ -130,9 +131,7 @@ def _run_in_step(loop: ir.OpView) -> list[ir.OpView]:
     threads = _VirtualThreads(loop)
     if (constant_integer(count := loop.operands[1]) or 0) <= 0:
         # What the threads agree on leaves their loops, and must not run if there is none.
-        guard = emit.op("scf.if", [emit.compare("sgt", count, 0)], regions=2)
-        with ir.InsertionPoint(emit.new_block(guard.regions[0])):
-            loop.move_before(emit.op("scf.yield"))
+        loop.move_before(empty_branch(emit.compare("sgt", count, 0)))
     split_iterations(loop, threads, threads.variables, lambda index: index)
     return [variable.owner.owner for variable in threads.variables]
 

@@ -8,6 +8,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import DType
 from tirx_dialect.traversal import body_of
 from tirx_lowering.addressing import Number, Placement
+from tirx_lowering.conditions import any_of
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 from tirx_lowering.signature import Signature
@@ -68,9 +69,7 @@ def _lower_expect(signature: Signature | None, op: ir.OpView) -> list[ir.Value]:
 
     def check(what: str, have: Number, want: Number, *excuses: ir.Value) -> None:
         if not isinstance(have, int):
-            holds = functools.reduce(
-                functools.partial(emit.arith, "ori"), excuses, emit.compare("eq", have, want)
-            )
+            holds = any_of([emit.compare("eq", have, want), *excuses])
             problem = [f"has {what} ", " instead of ", ""]
             refuse_unless(holds, signature, argument, problem, have, want)
 

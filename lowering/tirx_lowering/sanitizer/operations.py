@@ -1,7 +1,5 @@
 """The checks that need no memory of their own: indices, divisors and assumptions."""
 
-import functools
-
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.memory import ALLOCATIONS
 from tirx_dialect.analysis.ranges import RangeAnalysis
@@ -9,6 +7,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import find, is_used, name_of, producer, users
 from tirx_lowering.addressing import Number, add, as_number
+from tirx_lowering.conditions import any_of
 from tirx_lowering.cpu.widening import DIVISIONS
 from tirx_lowering.sanitizer.accesses import MemoryAccess, accesses_in, name_for
 from tirx_lowering.sanitizer.origins import placement_of
@@ -53,7 +52,7 @@ def _check_bounds(access: MemoryAccess, prober: Prober, ranges: RangeAnalysis) -
             for axis in zip(indices, shape, proved, strict=True)
             if not axis[2]
         ]
-        is_outside = functools.reduce(functools.partial(emit.arith, "ori"), tests)
+        is_outside = any_of(tests)
         if run.active is not None:
             is_outside = emit.select(run.active, is_outside, 0)
         subject = Phrase() + f"out of bounds: {access.action} {name_for(access.memory)}"

@@ -1,12 +1,11 @@
 """Where a view lies in the memory that it is a view of."""
 
-import functools
-
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.memory import VIEWS
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import constant_integer, name_of, producer
 from tirx_lowering.addressing import Number, Placement, add, as_number, element_bytes, multiply
+from tirx_lowering.conditions import any_of
 
 
 def placement_of(tensor: ir.Value) -> Placement:
@@ -69,7 +68,7 @@ def byte_range(tensor: ir.Value) -> tuple[Number, Number]:
     empty = [emit.compare("sle", n, 0) for n in placement.sizes if not isinstance(n, int)]
     if not empty:
         return low, high
-    is_empty = functools.reduce(functools.partial(emit.arith, "ori"), empty)
+    is_empty = any_of(empty)
     return emit.select(is_empty, 0, emit.to_index(low)), emit.select(
         is_empty, 0, emit.to_index(high)
     )

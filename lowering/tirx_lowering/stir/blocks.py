@@ -9,8 +9,9 @@ from tirx_dialect.traversal import (
     name_of,
     users,
 )
+from tirx_lowering.conditions import empty_branch
 from tirx_lowering.registry import register_pass
-from tirx_lowering.stir.editing import empty_branch, erase_with_inputs, is_computation
+from tirx_lowering.stir.editing import erase_with_inputs, is_computation
 
 
 def _guard_bindings(branch: ir.OpView) -> None:

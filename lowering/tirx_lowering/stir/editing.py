@@ -1,6 +1,5 @@
-"""Small edits that the passes on blocks share."""
+"""Erasing the computations that nothing uses any longer."""
 
-from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import is_used, name_of
 
@@ -27,10 +26,3 @@ def erase_with_inputs(op: ir.OpView) -> None:
     inputs = list(op.operands)
     op.erase()
     erase_unused(inputs)
-
-
-def empty_branch(condition: ir.Value) -> ir.OpView:
-    """Build an `scf.if` with nothing in it, and give the op that its body ends with."""
-    branch = emit.op("scf.if", [condition], regions=2)
-    with ir.InsertionPoint(emit.new_block(branch.regions[0])):
-        return emit.op("scf.yield")

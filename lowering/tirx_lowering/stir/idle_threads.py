@@ -4,9 +4,9 @@ from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_dialect.traversal import ancestors, find, terminator
+from tirx_lowering.conditions import empty_branch
 from tirx_lowering.gpu.positions import SHARED_SCOPES, as_int32
 from tirx_lowering.registry import register_pass
-from tirx_lowering.stir.editing import empty_branch
 from tirx_lowering.stir.forms import thread_tag
 from tirx_lowering.stir.thread_nests import (
     THREAD_TAGS,

@@ -1,7 +1,5 @@
 """Turning the init of a reduction into plain statements."""
 
-import functools
-
 from tirx_dialect import emit
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.analysis.loops import constant_range, length
@@ -20,8 +18,9 @@ from tirx_dialect.traversal import (
     producer,
 )
 from tirx_lowering.addressing import Number, as_number
+from tirx_lowering.conditions import all_of, empty_branch
 from tirx_lowering.registry import register_pass
-from tirx_lowering.stir.editing import empty_branch, is_computation
+from tirx_lowering.stir.editing import is_computation
 from tirx_lowering.stir.forms import QUOTIENT, REMAINDER, Atom, Forms, loop_of
 
 
@@ -121,7 +120,7 @@ def _branch(init: ir.OpView, step: list[tuple[ir.Value, Number]]) -> None:
     if step:
         with ir.InsertionPoint(init.parent):
             tests = [emit.compare("eq", integer, first) for integer, first in step]
-            is_first = functools.reduce(functools.partial(emit.arith, "andi"), tests)
+            is_first = all_of(tests)
         with ir.InsertionPoint(init):
             anchor = empty_branch(is_first)
     inline_body(body_of(init), anchor)

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 from collections.abc import Iterator, Sequence
 
 from tirx_dialect import emit, types
@@ -21,6 +20,7 @@ from tirx_dialect.traversal import (
     producer,
     users,
 )
+from tirx_lowering.conditions import all_of
 from tirx_lowering.gpu.collectives import all_reduce
 from tirx_lowering.gpu.positions import SHARED_SCOPES
 from tirx_lowering.registry import register_pass
@@ -199,11 +199,7 @@ class _Reduction:
         conditions = list(map(copier.of, self._block.operands))
         if not any(map(self._can_all_write, accumulators)):
             conditions += map(is_first_thread, self._tags)
-        predicate = (
-            [functools.reduce(functools.partial(emit.arith, "andi"), conditions)]
-            if conditions
-            else []
-        )
+        predicate = [all_of(conditions)] if conditions else []
         axes = [
             (axis, list(map(copier.of, axis.operands)))
             for axis in parts_of(self._block, "stir.axis")

@@ -9,7 +9,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.stir import REGION_USES, box_of
 from tirx_dialect.traversal import name_of, users
-from tirx_lowering.gpu.conflicts import comparisons_at
+from tirx_lowering.conditions import comparisons_at
 from tirx_lowering.stir.forms import Forms, interval_of, leaves
 
 _EQUAL, _LESS, _AT_MOST, _GREATER, _AT_LEAST = 0, 2, 3, 4, 5

@@ -2,11 +2,11 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tirx_dialect import emit
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import ancestors, body_of, name_of, producer
+from tirx_dialect.traversal import ancestors, body_of, name_of, producer, terminator
 
 
 def all_of(truths: Iterable[ir.Value]) -> ir.Value:
@@ -24,6 +24,21 @@ def empty_branch(condition: ir.Value, attributes: emit.Attributes | None = None)
     branch = emit.op("scf.if", [condition], (), attributes, regions=2)
     with ir.InsertionPoint(emit.new_block(branch.regions[0])):
         return emit.op("scf.yield")
+
+
+def branch_without_results(
+    branch: ir.OpView, take: Callable[[Sequence[ir.Value]], None]
+) -> ir.OpView:
+    """Build an `scf.if` with another's bodies, which end by giving `take` what they yielded."""
+    plain = emit.op("scf.if", list(branch.operands), regions=2)
+    for side in (0, 1):
+        body_of(branch, side).append_to(plain.regions[side])
+        end = terminator(body_of(plain, side))
+        with ir.InsertionPoint(end):
+            take(list(end.operands))
+            emit.op("scf.yield")
+        end.erase()
+    return plain
 
 
 def conjuncts(*conditions: ir.Value) -> Iterator[ir.Value]:

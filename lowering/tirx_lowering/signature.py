@@ -66,6 +66,10 @@ class Signature:
         return Signature(str(name), parameters, *flags)
 
 
+def argument_name(position: int, attributes: dict[str, ir.Attribute]) -> str:
+    return str(attribute_value(attributes, "tirx.name", f"arg{position}"))
+
+
 def complaint(label: str, problem: str, signature: str) -> str:
     return f"{label} {problem}, when calling {signature}"
 
@@ -107,7 +111,7 @@ def _in_whole_elements(geometry: Geometry, lanes: int, location: ir.Location) ->
 
 def _parameter(argument: ir.BlockArgument, attributes: dict[str, ir.Attribute]) -> Parameter:
     position, type_, location = argument.arg_number, argument.type, argument.location
-    name = str(attribute_value(attributes, "tirx.name", f"arg{position}"))
+    name = argument_name(position, attributes)
     declared = attributes.get("tirx.dtype")
     if not types.is_strided(type_):
         return Parameter(position, name, dtype_of(type_, declared, location))

@@ -6,7 +6,8 @@ from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import ancestors, body_of, terminator, users
+from tirx_dialect.traversal import ancestors, users
+from tirx_lowering.conditions import branch_without_results
 from tirx_lowering.core.loops import Counter
 from tirx_lowering.rewriting import replace
 
@@ -98,16 +99,13 @@ def for_to_while(loop: ir.OpView, may_go_on: Callable[[], ir.Value] | None = Non
 
 def results_through_cells(branch: ir.OpView) -> ir.OpView:
     """Replace an `scf.if` by one with no results, whose branches store what they yielded."""
+
+    def store(yielded: Sequence[ir.Value]) -> None:
+        for cell, value in zip(cells, yielded, strict=True):
+            cell.set(value)
+
     with ir.InsertionPoint(branch), branch.location:
         cells = [Cell(type_) for type_ in branch.results.types]
-        plain = emit.op("scf.if", list(branch.operands), regions=2)
-        for side in (0, 1):
-            body_of(branch, side).append_to(plain.regions[side])
-            end = terminator(body_of(plain, side))
-            with ir.InsertionPoint(end):
-                for cell, value in zip(cells, end.operands, strict=True):
-                    cell.set(value)
-                emit.op("scf.yield")
-            end.erase()
+        plain = branch_without_results(branch, store)
         replace(branch, [cell.get() for cell in cells])
     return plain

@@ -6,7 +6,6 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.warps import WARP_OPS
 from tirx_dialect.traversal import (
     ancestors,
-    attribute_value,
     descendants,
     find,
     is_defined_in,
@@ -15,7 +14,12 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.gpu.effects import effects_on_operands
-from tirx_lowering.gpu.positions import axis_of, block_shape_of, is_shared
+from tirx_lowering.gpu.positions import (
+    axis_of,
+    block_shape_of,
+    is_shared,
+    scope_of_alloc,
+)
 
 _OWN_RESULTS = (*WARP_OPS, "gpu.lane_id", "llvm.atomicrmw", "llvm.cmpxchg", "llvm.inline_asm")
 
@@ -80,5 +84,5 @@ class Divergence:
     def _is_private(self, root: ir.Value) -> bool:
         if (alloc := producer(root, "tirx.alloc")) is None or is_shared(alloc):
             return False
-        is_global = attribute_value(alloc.attributes, "scope", "global") == "global"
+        is_global = scope_of_alloc(alloc) == "global"
         return not is_global or is_defined_in(root, self._launch)

@@ -13,7 +13,7 @@ from tirx_dialect.ops.warps import FRAGMENT_OPS, FRAGMENT_SCOPES, WARP_SIZE
 from tirx_dialect.traversal import attribute_value, find, name_of, producer, users
 from tirx_lowering.addressing import Number, Placement, add
 from tirx_lowering.gpu.memory import erase_unused_views
-from tirx_lowering.gpu.positions import block_shape_of
+from tirx_lowering.gpu.positions import block_shape_of, scope_of_alloc
 from tirx_lowering.rewriting import apply_rules
 
 Shape = tuple[int, ...]
@@ -60,13 +60,13 @@ class Fragment:
 
 def _allocation(pointer: ir.Value) -> ir.OpView:
     alloc = producer(root_of(pointer), "tirx.alloc")
-    if alloc is None or attribute_value(alloc.attributes, "scope") not in FRAGMENT_SCOPES:
+    if alloc is None or scope_of_alloc(alloc) not in FRAGMENT_SCOPES:
         raise CompileError.here("a fragment must be in a tensor of a wmma scope")
     return alloc
 
 
 def _describe(alloc: ir.OpView, shape: Shape) -> Fragments:
-    role = "abc"[FRAGMENT_SCOPES.index(alloc.attributes["scope"].value)]
+    role = "abc"[FRAGMENT_SCOPES.index(scope_of_alloc(alloc))]
     dtype = attribute_value(alloc.attributes, "dtype")
     dtype = dtype or str(DType.signed_for(alloc.result.type.element_type))
     if not any(

@@ -4,17 +4,16 @@ from tirx_dialect import emit
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import (
     ancestors,
-    attribute_value,
     body_of,
     constant_integer,
     find,
     is_defined_in,
     name_of,
-    producer,
     terminator,
 )
 from tirx_lowering.cpu.widening import DIVISIONS, is_lanewise
 from tirx_lowering.gpu.effects import accesses_through_views
+from tirx_lowering.gpu.positions import scope_of_root
 from tirx_lowering.rewriting import replace
 
 _MAX_DEPTH = 64
@@ -22,11 +21,6 @@ _MAX_DEPTH = 64
 
 def can_trap(op: ir.OpView) -> bool:
     return name_of(op) in DIVISIONS and (constant_integer(op.operands[1]) or 0) <= 0
-
-
-def storage_scope(tensor: ir.Value) -> str:
-    alloc = producer(tensor, "tirx.alloc")
-    return "global" if alloc is None else str(attribute_value(alloc.attributes, "scope", "global"))
 
 
 class HostValues:
@@ -73,7 +67,7 @@ class HostValues:
         if name_of(op) != "tirx.load":
             return False
         tensor, *indices = op.operands
-        if storage_scope(tensor) != "local" or is_defined_in(tensor, self._kernel):
+        if scope_of_root(tensor) != "local" or is_defined_in(tensor, self._kernel):
             return False
         return None not in map(constant_integer, indices) and all(
             name_of(user) == "tirx.load" or self._kernel not in ancestors(user)

@@ -7,7 +7,6 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import (
     ancestors,
-    attribute_value,
     body_of,
     enclosing,
     find,
@@ -15,8 +14,8 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.cpu.outlining import gather_captures, rebind
-from tirx_lowering.gpu.host_values import HostValues, storage_scope
-from tirx_lowering.gpu.positions import is_shared
+from tirx_lowering.gpu.host_values import HostValues
+from tirx_lowering.gpu.positions import is_shared, scope_of_alloc, scope_of_root
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import erase_if_unused
 
@@ -45,7 +44,7 @@ def _adopt_allocations(launches: Sequence[ir.OpView]) -> None:
         (launch, tensor)
         for launch in launches
         for tensor in gather_captures(launch)
-        if storage_scope(tensor) != "global"
+        if scope_of_root(tensor) != "global"
     ]
     for launch, tensor in captures:
         erase_unused_views(tensor)
@@ -53,7 +52,7 @@ def _adopt_allocations(launches: Sequence[ir.OpView]) -> None:
             culprit = next(user for user in users(tensor) if launch in ancestors(user))
             raise CompileError.at(
                 culprit.location,
-                f"a kernel cannot share a '{storage_scope(tensor)}' tensor with the host or "
+                f"a kernel cannot share a '{scope_of_root(tensor)}' tensor with the host or "
                 "another kernel; it can only read the host's local scalars",
             )
         copy = tensor.owner.clone(ip=ir.InsertionPoint.at_block_begin(body_of(launch)))
@@ -74,7 +73,7 @@ def place_kernel_memory(module: ir.OpView) -> None:
     for launch in launches:
         size_tensors_on_host(launch)
         for alloc in reversed(find(launch, "tirx.alloc")):
-            if attribute_value(alloc.attributes, "scope") == "warp":
+            if scope_of_alloc(alloc) == "warp":
                 raise CompileError.at(
                     alloc.location, "a kernel cannot have a tensor of scope 'warp'"
                 )

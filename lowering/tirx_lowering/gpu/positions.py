@@ -1,10 +1,17 @@
-"""The gpu dialect's ops for a thread's position, and the parts of a `gpu.launch`."""
+"""A thread's position, the parts of a `gpu.launch`, and the storage scopes of its tensors."""
 
 from collections.abc import Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import attribute_value, constant_integer, enclosing, find, is_used
+from tirx_dialect.traversal import (
+    attribute_value,
+    constant_integer,
+    enclosing,
+    find,
+    is_used,
+    producer,
+)
 from tirx_lowering.addressing import Number, add, multiply
 
 AXES = ("x", "y", "z")
@@ -96,5 +103,15 @@ def has_barrier(op: ir.OpView) -> bool:
     return len(op.regions) > 0 and bool(find(op, "gpu.barrier"))
 
 
+def scope_of_alloc(alloc: ir.OpView) -> str:
+    return str(attribute_value(alloc.attributes, "scope", "global"))
+
+
+def scope_of_root(tensor: ir.Value) -> str:
+    """What the program did not allocate is global."""
+    alloc = producer(tensor, "stir.alloc", "tirx.alloc")
+    return "global" if alloc is None else scope_of_alloc(alloc)
+
+
 def is_shared(alloc: ir.OpView) -> bool:
-    return attribute_value(alloc.attributes, "scope") in SHARED_SCOPES
+    return scope_of_alloc(alloc) in SHARED_SCOPES

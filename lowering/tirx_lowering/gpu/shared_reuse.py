@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import LOOPS
-from tirx_dialect.traversal import ancestors, attribute_value, find, name_of, terminator
+from tirx_dialect.traversal import ancestors, find, name_of, terminator
 from tirx_lowering.core.allocations import alignment_of, static_bytes
 from tirx_lowering.gpu.cells import common_block, holders
 from tirx_lowering.gpu.divergence import Divergence
 from tirx_lowering.gpu.effects import accesses_through_views, address_escapes
-from tirx_lowering.gpu.positions import scheduled_launches, use_position_ops
+from tirx_lowering.gpu.positions import (
+    scheduled_launches,
+    scope_of_alloc,
+    use_position_ops,
+)
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 
@@ -112,8 +116,7 @@ def merge_shared_memory(module: ir.OpView) -> None:
         allocs = [
             alloc
             for alloc in find(launch, "tirx.alloc")
-            if attribute_value(alloc.attributes, "scope") == "shared.dyn"
-            and not len(alloc.operands)
+            if scope_of_alloc(alloc) == "shared.dyn" and not len(alloc.operands)
         ]
         if len(allocs) > 1:
             with launch.location:

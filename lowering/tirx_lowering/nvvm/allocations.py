@@ -10,7 +10,7 @@ from tirx_dialect.traversal import (
 )
 from tirx_lowering.core.allocations import alignment_of, byte_count, static_bytes
 from tirx_lowering.gpu.intrinsics import SHARED_SPACE
-from tirx_lowering.gpu.positions import is_shared
+from tirx_lowering.gpu.positions import is_shared, scope_of_alloc
 from tirx_lowering.gpu.shared_reuse import view_instead
 from tirx_lowering.nvvm.accesses import WIDEST_ACCESS
 from tirx_lowering.nvvm.architectures import ARCHITECTURES, DEFAULT, Architecture, unknown
@@ -20,10 +20,6 @@ from tirx_lowering.rewriting import replace
 MAX_STATIC_SHARED_BYTES = 48 << 10
 MAX_LOCAL_BYTES = 511 << 10
 MAX_ALIGNMENT = 1024
-
-
-def scope_of_alloc(alloc: ir.OpView) -> str:
-    return str(attribute_value(alloc.attributes, "scope", "global"))
 
 
 def _round_up(size: int, alignment: int) -> int:

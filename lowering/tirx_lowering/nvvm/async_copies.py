@@ -1,9 +1,12 @@
 """Asynchronous copies as PTX's `cp.async`."""
 
-from tirx_dialect import emit, types
+from collections.abc import Sequence
+
+from tirx_dialect import types
 from tirx_dialect.analysis.ranges import RangeAnalysis
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import body_of, find, is_defined_in, producer, terminator, users
+from tirx_dialect.traversal import find, is_defined_in, producer, users
+from tirx_lowering.conditions import branch_without_results
 from tirx_lowering.gpu.effects import Effect, effects_in
 from tirx_lowering.gpu.intrinsics import GLOBAL_SPACE, SHARED_SPACE, assembly, in_space
 from tirx_lowering.nvvm.placement import space_of
@@ -49,17 +52,14 @@ def _copy_instead(store: ir.OpView, scope: ir.OpView) -> None:
 
 def _store_in_each_branch(store: ir.OpView, branch: ir.OpView) -> list[ir.OpView]:
     """Store what a padded fetch chooses where it is chosen, so that one side can be a copy."""
-    stores = []
+    stores: list[ir.OpView] = []
+
+    def store_there(yielded: Sequence[ir.Value]) -> None:
+        stores.append(store.clone())
+        stores[-1].operands[0] = yielded[0]
+
     with ir.InsertionPoint(store), store.location:
-        moved = emit.op("scf.if", list(branch.operands), regions=2)
-    for side in (0, 1):
-        body_of(branch, side).append_to(moved.regions[side])
-        end = terminator(body_of(moved, side))
-        with ir.InsertionPoint(end), store.location:
-            stores.append(store.clone())
-            stores[-1].operands[0] = end.operands[0]
-            emit.op("scf.yield")
-        end.erase()
+        branch_without_results(branch, store_there)
     store.erase()
     branch.erase()
     return stores

@@ -25,7 +25,7 @@ from tirx_lowering.addressing import Placement
 from tirx_lowering.cpu.outlining import gather_captures, rebind
 from tirx_lowering.gpu.cells import from_storage, to_storage
 from tirx_lowering.gpu.limits import MAX_THREADS
-from tirx_lowering.gpu.positions import TAGS, axis_of
+from tirx_lowering.gpu.positions import TAGS, axis_of, scope_of_alloc
 from tirx_lowering.nvvm.architectures import DEFAULT
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules, replace
@@ -140,11 +140,7 @@ def _kernel_name(launch: ir.OpView) -> str:
 
 
 def _take_dynamic_shared_size(launch: ir.OpView) -> ir.Value:
-    pools = [
-        alloc
-        for alloc in find(launch, "tirx.alloc")
-        if attribute_value(alloc.attributes, "scope") == "shared.dyn"
-    ]
+    pools = [alloc for alloc in find(launch, "tirx.alloc") if scope_of_alloc(alloc) == "shared.dyn"]
     if not pools:
         return emit.constant(types.integer(32), 0)
     if len(pools) > 1 or pools[0].result.type != types.memref(types.integer(8), [None]):

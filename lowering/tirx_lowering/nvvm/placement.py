@@ -15,9 +15,9 @@ from tirx_dialect.traversal import (
     producer,
 )
 from tirx_lowering.gpu.intrinsics import GLOBAL_SPACE, SHARED_SPACE
-from tirx_lowering.gpu.positions import is_shared
+from tirx_lowering.gpu.positions import is_shared, scope_of_alloc
 from tirx_lowering.registry import register_pass
-from tirx_lowering.signature import ON_DEVICE
+from tirx_lowering.signature import ON_DEVICE, argument_name
 
 _HOST_MEMORY = (
     *("tirx.alloc", "tirx.static_handle", "llvm.alloca", "llvm.mlir.addressof"),
@@ -73,7 +73,7 @@ def _place_arguments(function: ir.OpView, uses: UseAnalysis, launches: bool) -> 
     function.attributes[ON_DEVICE] = emit.attribute(True)
     for argument, attributes in tensors:
         if (access := _first_uses(uses, argument)[1]) is not None:
-            name = attribute_value(attributes, "tirx.name", f"arg{argument.arg_number}")
+            name = argument_name(argument.arg_number, attributes)
             raise CompileError.at(
                 access.location,
                 f"host code cannot touch '{name}', which is on the CUDA device; "
@@ -86,7 +86,7 @@ def _place_allocation(alloc: ir.OpView, uses: UseAnalysis) -> None:
     if on_device is None:
         return
     name = attribute_value(alloc.attributes, "name", name_of(alloc))
-    scope = attribute_value(alloc.attributes, "scope", "global")
+    scope = scope_of_alloc(alloc)
     if name_of(alloc) != "tirx.alloc":
         raise _refuse_host_memory(on_device, name, "is in the host's memory")
     if on_host is not None:

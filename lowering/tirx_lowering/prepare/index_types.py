@@ -35,6 +35,7 @@ from tirx_lowering.prepare.index_rewriting import (
     width_of,
 )
 from tirx_lowering.registry import register_pass
+from tirx_lowering.signature import argument_name
 
 # The low bits of their results depend only on the low bits of their operands.
 _MODULAR = (
@@ -266,7 +267,7 @@ def _check_arguments(function: ir.OpView, positions: Iterable[int], dtype: DType
         argument = block.arguments[position]
         if isinstance(argument.type, ir.VectorType):
             continue
-        name = attribute_value(attributes[position], "tirx.name", f"arg{position}")
+        name = argument_name(position, attributes[position])
         label = f"argument #{position} ({name}) of {symbols.symbol_name(function)}"
         with ir.InsertionPoint.at_block_begin(block), argument.location:
             # An unsigned comparison, which a second run of this pass leaves as it is.

@@ -12,6 +12,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import as_dict, attribute_value, find, name_of
 from tirx_lowering.addressing import Number
 from tirx_lowering.runtime.sanitizer.reports import LAST_INDEX, NUMBER
+from tirx_lowering.signature import argument_name
 
 SYMBOL = "tirx.probe"
 WATCHED = "tirx.watched"
@@ -142,5 +143,5 @@ def tensor_name(tensor: ir.Value) -> str | None:
         return None if name is None else str(name)
     if name_of(function := tensor.owner.owner) != "func.func":
         return None
-    attributes = symbols.argument_attributes(function)[tensor.arg_number]
-    return str(attribute_value(attributes, "tirx.name", f"arg{tensor.arg_number}"))
+    position = tensor.arg_number
+    return argument_name(position, symbols.argument_attributes(function)[position])

@@ -9,7 +9,6 @@ from tirx_dialect.ops.regions import is_virtual_thread
 from tirx_dialect.stir import ROW_PADDING
 from tirx_dialect.traversal import (
     ancestors,
-    attribute_value,
     attributes_of,
     enclosing,
     find,
@@ -17,6 +16,7 @@ from tirx_dialect.traversal import (
     scope_of,
     users,
 )
+from tirx_lowering.gpu.positions import scope_of_alloc
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 from tirx_lowering.stir.editing import erase_unused
@@ -113,7 +113,7 @@ class _Compactor:
 
 
 def _sharers(alloc: ir.OpView) -> tuple[str, ...]:
-    return _SHARED_BY.get(attribute_value(alloc.attributes, "scope", "global"), ())
+    return _SHARED_BY.get(scope_of_alloc(alloc), ())
 
 
 def _outside_sharers(alloc: ir.OpView) -> ir.OpView:

@@ -4,6 +4,7 @@ from tirx_dialect import symbols, types
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import find
+from tirx_lowering.gpu.positions import S_TIR
 from tirx_lowering.registry import register_pass
 from tirx_lowering.stir.editing import erase_unused
 from tirx_lowering.stir.forms import QUOTIENT, REMAINDER, Forms, build, leaves
@@ -44,5 +45,5 @@ def cancel_divisions(module: ir.OpView) -> None:
 
     Only functions that came from S-TIR are changed.
     """
-    functions = [op for op in symbols.functions(module) if "tirx.s_tir" in op.attributes]
+    functions = [op for op in symbols.functions(module) if S_TIR in op.attributes]
     cancel_divisions_among([op for each in functions for op in find(each, QUOTIENT, REMAINDER)])

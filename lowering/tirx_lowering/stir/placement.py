@@ -6,7 +6,8 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.stir import REGION_USES, parts_of
-from tirx_dialect.traversal import ancestors, attribute_value, body_of, find, name_of, users
+from tirx_dialect.traversal import ancestors, body_of, find, name_of, users
+from tirx_lowering.gpu.positions import scope_of_alloc
 from tirx_lowering.registry import register_pass
 from tirx_lowering.stir.forms import Forms, leaves, loop_of, thread_tag
 from tirx_lowering.stir.uses import Box, pinned_at, real_users, users_through_views
@@ -27,7 +28,7 @@ def _path(op: ir.OpView, top: ir.OpView) -> list[ir.OpView]:
 class _Placer:
     def __init__(self, alloc: ir.OpView, forms: Forms) -> None:
         self._alloc, self._forms = alloc, forms
-        self._is_global = attribute_value(alloc.attributes, "scope", "global") == "global"
+        self._is_global = scope_of_alloc(alloc) == "global"
         top = alloc.parent.opview
         self._paths = [_path(op, top) for op in users_through_views(alloc.result)]
         self._axes = {

@@ -9,13 +9,18 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.regions import is_virtual_thread
 from tirx_dialect.traversal import (
     ancestors,
-    attribute_value,
     constant_integer,
     find,
     name_of,
     producer,
 )
-from tirx_lowering.gpu.positions import TAGS, BlockShape, as_int32, position_of_tag
+from tirx_lowering.gpu.positions import (
+    TAGS,
+    BlockShape,
+    as_int32,
+    position_of_tag,
+    scope_of_root,
+)
 from tirx_lowering.stir.forms import thread_tag
 
 THREAD_TAGS = TAGS[3:]
@@ -57,5 +62,4 @@ def is_first_thread(tag: str) -> ir.Value:
 def scope_of_tensor(tensor: ir.Value) -> str:
     while match := producer(root := root_of(tensor), "stir.match"):
         tensor = match.operands[0]
-    alloc = producer(root, "stir.alloc", "tirx.alloc")
-    return "global" if alloc is None else str(attribute_value(alloc.attributes, "scope", "global"))
+    return scope_of_root(root)

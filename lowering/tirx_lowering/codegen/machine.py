@@ -43,15 +43,20 @@ def parse(text: str, machine: Machine, context: llvm.ContextRef | None = None) -
     return module
 
 
+def _run_once(
+    passes: llvm.ModulePassManager, module: llvm.ModuleRef, builder: llvm.PassBuilder
+) -> None:
+    passes.run(module, builder)
+    # llvmlite's own `close` never reaches this method, which would leak up to 75 kB a module.
+    llvm.NewPassManager._dispose(passes)
+    passes.detach()
+
+
 def optimise(module: llvm.ModuleRef, machine: Machine, opt_level: int, slp: bool = True) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=opt_level)
     tuning.loop_vectorization, tuning.slp_vectorization = opt_level > 1, slp and opt_level > 1
     builder = llvm.create_pass_builder(target_machine(machine, opt_level), tuning)
-    passes = builder.getModulePassManager()
-    passes.run(module, builder)
-    # llvmlite's own `close` never reaches this method, which would leak 75 kB for each module.
-    llvm.NewPassManager._dispose(passes)
-    passes.detach()
+    _run_once(builder.getModulePassManager(), module, builder)
 
 
 def tidy(module: llvm.ModuleRef, machine: Machine, has_hot_loops: bool = False) -> None:
@@ -70,7 +75,7 @@ def tidy(module: llvm.ModuleRef, machine: Machine, has_hot_loops: bool = False) 
         passes.add_loop_rotate_pass()
         passes.add_loop_unroll_pass()
         passes.add_simplify_cfg_pass()
-    passes.run(module, builder)
+    _run_once(passes, module, builder)
 
 
 def compile_text(text: str, machine: Machine, opt_level: int, assembly: bool = False) -> bytes:

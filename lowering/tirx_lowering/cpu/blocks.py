@@ -22,6 +22,7 @@ from tirx_lowering.gpu.cells import results_through_cells
 from tirx_lowering.gpu.positions import (
     PER_BLOCK,
     PER_THREAD,
+    as_int32,
     axis_of,
     is_shared,
     use_position_ops,
@@ -34,11 +35,6 @@ BLOCKS = "tirx.blocks"
 """On the loop over a kernel's blocks."""
 THREADS = "tirx.threads"
 """On a vectorized loop whose iterations are GPU threads, and so depend on no other."""
-
-
-def _int32(number: Number) -> ir.Value:
-    type_ = types.integer(32)
-    return emit.constant(type_, number) if isinstance(number, int) else emit.resize(number, type_)
 
 
 def _digits(number: ir.Value, extents: Sequence[Number]) -> list[ir.Value]:
@@ -109,8 +105,8 @@ class _BlockThreads:
 
     @contextlib.contextmanager
     def loop(self) -> Iterator[Position]:
-        groups = [_int32(0), _int32(self.outer_sizes[0]), _int32(1)]
-        lanes = [_int32(0), _int32(self._lanes), _int32(1)]
+        groups = [as_int32(0), as_int32(self.outer_sizes[0]), as_int32(1)]
+        lanes = [as_int32(0), as_int32(self._lanes), as_int32(1)]
         once = no_unrolling()
         with contextlib.ExitStack() as nest:
             group = nest.enter_context(emit.loop(groups, {"kind": "serial", "annotations": once}))
@@ -119,11 +115,11 @@ class _BlockThreads:
             lane = nest.enter_context(emit.loop(lanes, {"kind": "vectorized", THREADS: True}))
             along = emit.arith("addi", first, lane, nsw=True)
             if not isinstance(self._row, int) or self._row % self._lanes:
-                nest.enter_context(emit.if_then(emit.compare("slt", along, _int32(self._row))))
+                nest.enter_context(emit.if_then(emit.compare("slt", along, as_int32(self._row))))
             if self._is_flat:
                 indices = _digits(along, self._extents)
             else:
-                indices = [*[_int32(0)] * self._axis, along, *others]
+                indices = [*[as_int32(0)] * self._axis, along, *others]
             self._loops.append((lane, indices))
             yield Position([emit.to_index(group)], [emit.to_index(lane)])
 
@@ -152,7 +148,7 @@ def _lower_launch(native_lanes: int, launch: ir.OpView) -> list[ir.Value]:
     bounds = [emit.word(0), emit.to_word(_product(grid)), emit.word(1)]
     blocks = emit.op("tirx.for", bounds, (), {"kind": "parallel", BLOCKS: True}, regions=1)
     with ir.InsertionPoint(emit.new_block(blocks.regions[0], [types.integer(64)])):
-        indices = [_int32(digit) for digit in _digits(body_of(blocks).arguments[0], grid)]
+        indices = [as_int32(digit) for digit in _digits(body_of(blocks).arguments[0], grid)]
         holder = emit.op("tirx.function_body", regions=1)
         emit.op("tirx.yield")
     with ir.InsertionPoint(emit.new_block(holder.regions[0])):
@@ -162,9 +158,9 @@ def _lower_launch(native_lanes: int, launch: ir.OpView) -> list[ir.Value]:
     for op in find(holder, *PER_BLOCK, "gpu.thread_id"):
         with ir.InsertionPoint(holder):
             if threads.is_fixed(op):
-                _set_position(op, _int32(0))
+                _set_position(op, as_int32(0))
             elif name_of(op) in per_block:
-                _set_position(op, _int32(per_block[name_of(op)][axis_of(op)]))
+                _set_position(op, as_int32(per_block[name_of(op)][axis_of(op)]))
     for alloc in find(holder, "tirx.alloc"):
         if is_shared(alloc):
             alloc.move_before(holder)

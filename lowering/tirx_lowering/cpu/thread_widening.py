@@ -300,7 +300,7 @@ def _may_spin(op: ir.OpView) -> bool:
     return any(users(atomic.result) for atomic in atomics)
 
 
-def _is_worth_widening(ops: Sequence[ir.OpView]) -> bool:
+def is_worth_widening(ops: Sequence[ir.OpView]) -> bool:
     """Threads that already work on vectors do better one by one, unless they mostly compute."""
     names = {name_of(op) for op in ops}
     if any(len(op.regions) and name_of(op) not in _STRUCTURE for op in ops) or any(
@@ -330,7 +330,7 @@ def vectorize_threads(module: ir.OpView, *, only_warps: bool = False) -> None:
             return None
         ops, lanes = descendants(loop), length(constant_range(loop) or range(0))
         has_warp_ops = any(name_of(op) in WARP_OPS for op in ops)
-        if has_warp_ops or (lanes > 1 and not only_warps and _is_worth_widening(ops)):
+        if has_warp_ops or (lanes > 1 and not only_warps and is_worth_widening(ops)):
             ThreadWidener(loop, lanes).emit_body(loop.operands[0], None)
             return []
         del loop.attributes[THREADS]

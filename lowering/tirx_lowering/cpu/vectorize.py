@@ -10,6 +10,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import find
+from tirx_lowering.conditions import all_of
 from tirx_lowering.core.loops import no_unrolling
 from tirx_lowering.cpu.partial_results import start_partial_results
 from tirx_lowering.cpu.strips import LANES, emit_chosen_strips, emit_strips
@@ -58,8 +59,7 @@ def _emit_scalar_copy(loop: ir.OpView) -> None:
 
 
 def all_disjoint(pairs: Sequence[tuple[ir.Value, ir.Value]]) -> ir.Value:
-    tests = [emit.value("tirx.disjoint", pair, types.integer(1)) for pair in pairs]
-    return functools.reduce(functools.partial(emit.arith, "andi"), tests)
+    return all_of([emit.value("tirx.disjoint", pair, types.integer(1)) for pair in pairs])
 
 
 def _widen(loop: ir.OpView, lanes: int, first: ir.Value, mask: ir.Value | None) -> None:

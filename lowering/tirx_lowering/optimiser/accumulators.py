@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.affine import Affine
-from tirx_dialect.analysis.loops import constant_range
+from tirx_dialect.analysis.loops import constant_range, count_of
 from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
@@ -86,10 +86,16 @@ def _meeting(touches: Sequence[Touch], model: Touch) -> list[Touch]:
     ]
 
 
-def _promote(nests: Nests, loop: ir.OpView) -> bool:
+def _stores(nests: Nests, loop: ir.OpView) -> list[Touch]:
+    """A loop's stores to tensors from outside it, other than variables."""
+    stores = (touch for touch in nests.of(loop).touches if touch.writes)
+    return [t for t in stores if not is_defined_in(t.tensor, loop) and not is_cell(t.tensor)]
+
+
+def _promote(nests: Nests, loop: ir.OpView, stores: Sequence[Touch]) -> bool:
     dependences, block = nests.of(loop), loop.operation.block
-    for store in dependences.shared:
-        if not store.writes or is_cell(store.tensor) or is_defined_in(store.tensor, loop):
+    for store in stores:
+        if any(dependences.variable in form.terms for form in store.forms):
             continue
         touches = _meeting(dependences.touches, store)
         indices = (index for touch in touches for index in Access.of(touch.op).indices)
@@ -123,11 +129,11 @@ def _has_fixed_indices(nests: Nests, touch: Touch, block: ir.Block) -> bool:
     )
 
 
-def _carry(nests: Nests, loop: ir.OpView) -> bool:
+def _carry(nests: Nests, loop: ir.OpView, stores: Sequence[Touch]) -> bool:
     """A load of what the previous iteration stored reads a variable instead."""
     dependences, body = nests.of(loop), body_of(loop)
-    for store in dependences.shared:
-        touches = [t for t in dependences.touches if store.writes and may_alias(t.root, store.root)]
+    for store in (store for store in stores if store.op.parent == loop):
+        touches = [t for t in dependences.touches if may_alias(t.root, store.root)]
         if len(touches) != 2 or (load := touches[0]).writes or load.tensor != store.tensor:
             continue
         steps = [form.terms.get(dependences.variable, 0) for form in store.forms]
@@ -136,11 +142,7 @@ def _carry(nests: Nests, loop: ir.OpView) -> bool:
             for earlier, step, form in zip(load.forms, steps, store.forms, strict=True)
         )
         others = (t for form in store.forms for t in form.terms if t != dependences.variable)
-        if (
-            not is_previous
-            or any(map(dependences.varies, others))
-            or is_defined_in(store.tensor, loop)
-        ):
+        if not is_previous or any(map(dependences.varies, others)):
             continue
         if not all(
             t.op.operation.block == body
@@ -169,11 +171,8 @@ def _promote_once(nests: Nests) -> set[ir.OpView]:
     changed = set[ir.OpView]()
     for loop in reversed(nests.loops):
         outermost = [loop, *(op for op in ancestors(loop) if name_of(op) == "tirx.for")][-1]
-        if (
-            outermost not in changed
-            and not nests.is_independent(loop)
-            and (_promote(nests, loop) or _carry(nests, loop))
-        ):
+        stores = _stores(nests, loop) if outermost not in changed and count_of(loop) > 1 else []
+        if _promote(nests, loop, stores) or _carry(nests, loop, stores):
             changed.add(outermost)
     return changed
 

@@ -11,6 +11,7 @@ from tirx_dialect.analysis.ranges import contains, limits
 from tirx_dialect.bindings import ir
 from tirx_dialect.traversal import ancestors, count_ops, find, name_of, producer
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.conditions import all_of, conjuncts
 from tirx_lowering.copier import Copier
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.cpu.widening import REMAINDERS
@@ -30,13 +31,6 @@ _MIN_MASKED_COUNT = 96
 _MAX_PEELED_OPS = 120
 
 
-def conjuncts(condition: ir.Value, depth: int = 16) -> list[ir.Value]:
-    both = producer(condition, "arith.andi") if depth else None
-    return (
-        [condition] if both is None else [c for v in both.operands for c in conjuncts(v, depth - 1)]
-    )
-
-
 def _is_first_iteration(nests: Nests, condition: ir.Value, loop: ir.OpView) -> bool:
     test, form_of = producer(condition, "arith.cmpi"), nests.accesses.affine.of
     if test is None or test.attributes["predicate"].value != _EQUAL:
@@ -50,7 +44,7 @@ def _hoist_init(nests: Nests, loop: ir.OpView) -> bool:
     branch = next((op for op in statements(loop) if name_of(op) != "tirx.alloc"), None)
     if branch is None or name_of(branch) != "scf.if" or len(branch.regions[1].blocks):
         return False
-    tests = conjuncts(branch.operands[0])
+    tests = list(conjuncts(branch.operands[0]))
     others = [test for test in tests if not _is_first_iteration(nests, test, loop)]
     if len(others) == len(tests) or not all(nests.can_precede(test, loop) for test in others):
         return False
@@ -68,7 +62,7 @@ def _hoist_init(nests: Nests, loop: ir.OpView) -> bool:
         if not constant_range(loop):
             needed.append(emit.compare("slt", *loop.operands[:2]))
         if needed:
-            with emit.if_then(functools.reduce(functools.partial(emit.arith, "andi"), needed)):
+            with emit.if_then(all_of(needed)):
                 copier.copy_body(branch)
         else:
             copier.copy_body(branch)

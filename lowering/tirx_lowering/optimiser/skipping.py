@@ -1,6 +1,5 @@
 """Passing quickly over the iterations in which a running best, or the like, does not change."""
 
-import functools
 import math
 
 from tirx_dialect import emit, types
@@ -9,6 +8,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
 from tirx_dialect.traversal import descendants, find, name_of, producer
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.conditions import any_of
 from tirx_lowering.copier import Copier, computation_of
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.core.math_functions import calls_library
@@ -83,7 +83,7 @@ def _skip(loop: ir.OpView, triggers: list[Trigger]) -> None:
         with strip.points(copier) as (ahead, _):
             tests = [ahead.value(test) for test, _ in triggers]
             held = [t if on else emit.negate(t) for t, (_, on) in zip(tests, triggers, strict=True)]
-            either = functools.reduce(functools.partial(emit.arith, "ori"), held)
+            either = any_of(held)
             found = emit.arith("ori", *Access(cell, at).emit(), emit.convert("extui", either, word))
             Access(cell, at, found).emit()
         is_needed = emit.compare("ne", Access(cell, at).emit()[0], 0)

@@ -17,9 +17,9 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.analysis_cache import preserve
+from tirx_lowering.conditions import conjuncts
 from tirx_lowering.copier import Copier
 from tirx_lowering.cpu.widening import is_lanewise, may_trap
-from tirx_lowering.optimiser.guards import conjuncts
 from tirx_lowering.optimiser.nests import DIVERGENT, statements, variable_of
 from tirx_lowering.optimiser.remarks import label, remark
 from tirx_lowering.registry import register_pass

@@ -12,7 +12,7 @@ from tirx_dialect.ops.warps import WARP_OPS
 from tirx_dialect.traversal import attribute_value, body_of, descendants, find, name_of
 from tirx_lowering.core.pointers import string_address
 from tirx_lowering.cpu.blocks import THREADS
-from tirx_lowering.cpu.thread_widening import ThreadWidener, _is_worth_widening
+from tirx_lowering.cpu.thread_widening import ThreadWidener, is_worth_widening
 from tirx_lowering.cpu.widening import Lanes
 from tirx_lowering.rewriting import replace
 from tirx_lowering.runtime.names import SANITIZER
@@ -158,7 +158,7 @@ def _lower_function(function: ir.OpView, lower: Callable[[Probe, _Group], None])
             loop.attributes["kind"] = emit.attribute("serial")
     for loop in [loop for loop in loops if THREADS in loop.attributes]:
         ops, lanes = descendants(loop), length(constant_range(loop) or range(0))
-        if any(name_of(op) in WARP_OPS for op in ops) or (lanes > 1 and _is_worth_widening(ops)):
+        if any(name_of(op) in WARP_OPS for op in ops) or (lanes > 1 and is_worth_widening(ops)):
             with ir.InsertionPoint(loop), loop.location:
                 _ProbingWidener(loop, lanes, lower).emit_body(loop.operands[0], None)
             loop.erase()

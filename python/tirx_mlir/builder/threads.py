@@ -1,8 +1,7 @@
 """What one GPU thread asks and does: its indices, shuffles, votes and atomics."""
 
 from tirx_dialect import emit
-from tirx_dialect.dtype import HANDLE, INT32, DType
-from tirx_dialect.dtype import UINT32 as UINT32
+from tirx_dialect.dtype import HANDLE, INT32, UINT32, DType
 from tirx_dialect.errors import CompileError
 from tirx_dialect.ops.warps import WARP_SIZE
 from tirx_lowering.gpu import intrinsics, positions

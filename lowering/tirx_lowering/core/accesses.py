@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import cannot_wrap
+from tirx_dialect.analysis.memory import ALLOCATIONS
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.traversal import attributes_of, constant_integer, name_of, producer
@@ -218,6 +219,22 @@ def _load_skipping(access: Access, start: ir.Value, stride: int) -> list[ir.Valu
     return [emit.shuffle(front, back, picks)]
 
 
+def _has_whole_pairs(tensor: ir.Value) -> bool:
+    """Whether each element has a partner in its row. A view's shape may promise too much."""
+    geometry = types.geometry(tensor.type)
+    is_real = isinstance(tensor, ir.BlockArgument) or producer(tensor, *ALLOCATIONS) is not None
+    return is_real and geometry.row_major and (geometry.sizes[-1] or 1) % 2 == 0
+
+
+def _load_of_pairs(access: Access, tensor: ir.Value, first: Number) -> list[ir.Value]:
+    """Every other element, from a load of whole pairs that the load of the others can share."""
+    lanes, index = types.lanes(access.value_type), emit.to_index(first)
+    place = [tensor, *access.indices[:-1], emit.arith("andi", index, -2)]
+    pairs = emit.value("vector.load", place, types.with_lanes(tensor.type.element_type, 2 * lanes))
+    even, odd = (emit.shuffle(pairs, pairs, range(side, 2 * lanes, 2)) for side in (0, 1))
+    return [emit.select(emit.compare("eq", emit.arith("andi", index, 1), 0), even, odd)]
+
+
 def _load_skipping_masked(access: Access, start: ir.Value, stride: int) -> list[ir.Value]:
     """Loads whose masks have gaps, and a shuffle.
 
@@ -304,6 +321,8 @@ def _lower_access(op: ir.OpView) -> list[ir.Value]:
         offsets_type = types.with_lanes(types.integer(64), lanes)
         offsets = emit.value("tirx.ramp", [emit.word(0), emit.to_word(stride)], offsets_type)
         return _masked_scattered(access, start, offsets)
+    if access.stored is None and is_near and known == 2 and _has_whole_pairs(tensor):
+        return _load_of_pairs(access, tensor, ramp[0])
     reach = max(_MAX_SKIPPED_STRIDE, _MAX_SKIPPED_BYTES // element_bytes(tensor.type))
     if access.stored is None and each == 1 and known is not None and abs(known) <= reach:
         return _load_skipping(access, start, known)

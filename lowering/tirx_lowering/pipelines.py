@@ -173,9 +173,10 @@ def core_to_llvm(*, opt_level: int = 3) -> list[str]:
         "tirx-protect-masked-stores",
         # Last, so that no pass in Python has to visit the copies.
         "tirx-unroll",
+        # First, so that the start of each vector's row is computed outside the loop along it.
+        "convert-vector-to-llvm",
         *["loop-invariant-code-motion", "cse"] * (opt_level > 1),
         "convert-scf-to-cf",
-        "convert-vector-to-llvm",
         "convert-to-llvm",
         "reconcile-unrealized-casts",
         "canonicalize{region-simplify=disabled}",

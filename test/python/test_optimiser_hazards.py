@@ -357,6 +357,15 @@ for size in (16, 256):
         dtype="uint8",
     )
 hazard(
+    "every other element of even rows, from a start known only at run time",
+    "A: tensor(3, 80), B: tensor(3, 39), first: T.int32",
+    """
+    for i, j in T.grid(3, 39):
+        B[i, j] = A[i, 2 * j + first] - A[i, 2 * j] + A[i, 2 * j + 1]
+    """,
+    3,
+)
+hazard(
     "a window that wraps round both ends",
     "A: tensor(50), B: tensor(50)",
     """

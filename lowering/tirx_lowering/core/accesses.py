@@ -338,7 +338,7 @@ def lower_accesses(module: ir.OpView) -> None:
     """Lower loads and stores, masked or not.
 
     Consecutive lanes become one vector access with element alignment. A load with a small constant
-    stride becomes two wide loads and a shuffle. If it is masked, the mask gets gaps. Other masked
+    stride becomes wide loads and a shuffle. If it is masked, the mask gets gaps. Other masked
     accesses gather or scatter, and the rest go lane by lane, unless a test finds that clamped or
     wrapped indices are consecutive.
     """

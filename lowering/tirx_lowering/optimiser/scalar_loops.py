@@ -7,7 +7,7 @@ from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import count_ops, find, name_of
+from tirx_dialect.traversal import count_ops, enclosing, find, name_of
 from tirx_lowering.core.loops import LEFT_TO_LLVM
 from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count
 from tirx_lowering.optimiser.remarks import remark
@@ -16,7 +16,7 @@ SCALAR = "tirx.scalar"
 """On an innermost loop that stays scalar, and that LLVM could not vectorise either."""
 
 _MIN_COUNT, _MAX_OPS = 32, 40
-_UNROLLING = 8
+_MIN_UNROLLED_COUNT, _TINY_OPS = 1024, 12
 
 
 def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
@@ -38,8 +38,12 @@ def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
 def scalar_marks(nests: Nests, loop: ir.OpView) -> emit.Attributes:
     if not _is_hopeless(nests, loop):
         return {LEFT_TO_LLVM: True}
-    is_unrolled = count_of(loop) != math.inf and "annotations" not in loop.attributes
-    return {SCALAR: True, "annotations": is_unrolled and {"tirx.pragma_unroll": _UNROLLING}}
+    is_long = count_of(loop) >= _MIN_UNROLLED_COUNT
+    is_hot = count_of(loop) != math.inf and (is_long or enclosing(loop, "tirx.for") is not None)
+    if not is_hot or "annotations" in loop.attributes:
+        return {SCALAR: True}
+    copies = 32 if is_long and count_ops(loop) <= _TINY_OPS else 8
+    return {SCALAR: True, "annotations": {"tirx.pragma_unroll": copies}}
 
 
 def explain_closed(nests: Nests, root: ir.OpView) -> None:

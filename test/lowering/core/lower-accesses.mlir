@@ -68,7 +68,19 @@ func.func @clamped_indices_are_tested_for_being_consecutive(%n: i32, %A: memref<
 // CHECK:       arith.constant 12 : i64
 // CHECK:       %[[BACK:.+]] = llvm.load {{.*}} -> vector<4xf32>
 // CHECK-NEXT:  vector.shuffle %[[FRONT]], %[[BACK]] [0, 2, 5, 7]
-func.func @a_small_stride_is_two_loads_and_a_shuffle(%n: i32, %A: memref<16xf32>) {
+func.func @a_small_stride_is_two_loads_and_a_shuffle(%n: i32, %A: memref<15xf32>) {
+  %c2_i32 = arith.constant 2 : i32
+  %ramp = "tirx.ramp"(%n, %c2_i32) : (i32, i32) -> vector<4xi32>
+  %r = "tirx.load"(%A, %ramp) : (memref<15xf32>, vector<4xi32>) -> vector<4xf32>
+  return
+}
+
+// CHECK-LABEL: func.func @in_a_row_of_even_length_whole_pairs_are_loaded
+// CHECK:       %[[PAIRS:.+]] = vector.load {{.*}} vector<8xf32>
+// CHECK-NEXT:  %[[EVEN:.+]] = vector.shuffle %[[PAIRS]], %[[PAIRS]] [0, 2, 4, 6]
+// CHECK-NEXT:  %[[ODD:.+]] = vector.shuffle %[[PAIRS]], %[[PAIRS]] [1, 3, 5, 7]
+// CHECK:       arith.select %{{.+}}, %[[EVEN]], %[[ODD]]
+func.func @in_a_row_of_even_length_whole_pairs_are_loaded(%n: i32, %A: memref<16xf32>) {
   %c2_i32 = arith.constant 2 : i32
   %ramp = "tirx.ramp"(%n, %c2_i32) : (i32, i32) -> vector<4xi32>
   %r = "tirx.load"(%A, %ramp) : (memref<16xf32>, vector<4xi32>) -> vector<4xf32>

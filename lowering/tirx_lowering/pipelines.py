@@ -154,7 +154,7 @@ def to_core(
         "tirx-split-long-blocks",
         "tirx-emulate-ptx",
         *shape_loops(opt_level, vector_bits, min_max, vector_registers),
-        "tirx-split-long-blocks{in-kernels}",
+        "tirx-split-long-blocks{widened}",
         *_lower_tirx_ops(fma, for_cpu=True),
     ]
     return sanitized(shared, for_cpu) if sanitize else [*shared, *for_cpu]

@@ -140,6 +140,15 @@ def test_a_long_chain_of_values_is_compiled_in_pieces():
     assert array[0] == repeated(lambda total, _: (total * 3 + 1) % 2**32, 3000, 1)
 
 
+def test_a_long_vectorized_body_is_compiled_in_pieces():
+    i = T.dynamic("i", "int32")
+    body = ir.SeqStmt([ir.TensorStore(x, [i], x[i] * 3 + at) for at in range(1500)])
+    program = tirx.Function([x], ir.For(i, 0, 8, 1, ir.ForKind.VECTORIZED, body))
+    assert "call @piece" in core_text(program)
+    run(program, array := ones())
+    assert set(array) == {repeated(lambda total, at: (total * 3 + at) % 2**32, 1500, 1)}
+
+
 def long_kernel(rounds, last_barrier='T.gpu_storage_sync("shared")'):
     step = """
     stage[tx] = A[bx, tx]
@@ -167,6 +176,19 @@ def test_a_race_is_found_in_the_last_piece_of_a_kernel():
     library = tirx_mlir.compile(long_kernel(12, last_barrier="pass"), sanitize=True)
     with pytest.raises(RuntimeError, match=r"race: .* stage\["):
         library["main"](np.zeros((2, 40), np.int32))
+
+
+@pytest.mark.parametrize("size", range(3, 12))
+def test_a_cut_may_fall_anywhere(size):
+    lines = "".join(f"    v{n + 1} = v{n} * A[{n % 4}] + v{n // 2}\n" for n in range(12))
+    header = '@T.function\ndef main(A: T.Tensor((4,), "int64")):\n    v0 = A[0]\n'
+    module = tirx_mlir.from_tvm(define(f"{header}{lines}    A[0] = v12\n"))
+    run(module, wanted := np.arange(2, 6))
+    cuts = f"tirx-to-gpu,tirx-forward-scalars,tirx-split-long-blocks{{size={size}}}"
+    tirx_mlir.run_passes(module, cuts)
+    assert "call @piece" in str(module)
+    run(module, array := np.arange(2, 6))
+    assert array.tolist() == wanted.tolist()
 
 
 @pytest.mark.parametrize("sanitize", [False, True])

@@ -29,6 +29,8 @@ _LOOP_WEIGHT = 40
 _WEIGHTS = dict.fromkeys(LOOPS, _LOOP_WEIGHT) | dict.fromkeys(INEXACT_FUNCTIONS, 12)
 """What some ops cost LLVM, beyond a plain one."""
 _PLAIN_HOLDERS = ("builtin.module", "func.func", "scf.if", "tirx.function_body", *LOOPS)
+_SPLIT_LATER = "tirx.split_later"
+_NUMBERS = ("i32", "i64", "f32", "f64")
 _STACK_AND_HEAP = (*ALLOCATIONS, "llvm.alloca")
 
 
@@ -58,9 +60,9 @@ class _Piece:
 
     def __init__(self, last: ir.OpView) -> None:
         with ir.InsertionPoint.after(last), last.location:
-            self._scope = emit.op("tirx.compute_scope", (), (), {"label": "piece"}, regions=1)
-            with ir.InsertionPoint(emit.new_block(self._scope.regions[0])):
-                self._first = emit.op("tirx.yield")
+            self.scope = emit.op("tirx.compute_scope", (), (), {"label": "piece"}, regions=1)
+            with ir.InsertionPoint(emit.new_block(self.scope.regions[0])):
+                emit.op("tirx.yield")
         self._inside: set[ir.OpView] = set()
         self.weight = 0
 
@@ -73,91 +75,118 @@ class _Piece:
         return self._inside.issuperset(readers)
 
     def take(self, op: ir.OpView) -> None:
-        op.move_before(self._first)
-        self._first = op
+        op.move_before(body_of(self.scope).operations[0])
         self._inside.update([op, *descendants(op)] if len(op.regions) else [op])
         self.weight += _weight(op)
 
     def dissolve(self) -> list[ir.OpView]:
-        ops = list(body_of(self._scope).operations)[:-1]
-        inline_body(body_of(self._scope), self._scope)
-        self._scope.erase()
+        ops = list(body_of(self.scope).operations)[:-1]
+        inline_body(body_of(self.scope), self.scope)
+        self.scope.erase()
         return ops
 
 
-def _through_memory(op: ir.OpView) -> ir.OpView:
-    """Have an op's users read its result from a variable, and give the store to that."""
+def _through_memory(op: ir.OpView) -> tuple[ir.OpView, ir.OpView]:
+    """Have an op's users read its result from a variable, and give a store and its index."""
     with op.location:
         with ir.InsertionPoint.at_block_begin(op.operation.block):
             cell = Cell(op.result.type)
         cell.read_for([(use.owner, use.operand_number) for use in op.result.uses])
         with ir.InsertionPoint.after(op):
-            return cell.set(op.result)
+            store = cell.set(op.result)
+    return store, store.operands[-1].owner
 
 
-def _continues_a_chain(op: ir.OpView) -> bool:
-    """Whether an op gives a number that a variable holds as it is."""
-    held = op.results.types
-    return len(held) == 1 and str(held[0]) in ("i32", "i64", "f32", "f64") and len(op.operands) > 0
+def _links_pieces(op: ir.OpView, scopes: set[ir.OpView]) -> bool:
+    """Whether an op gives a number to one or two pieces, outside their loops and branches."""
+    if len(op.results) != 1 or not len(op.operands) or str(op.result.type) not in _NUMBERS:
+        return False
+    readers = {user.parent.opview for user in users(op.result)}
+    return 0 < len(readers) <= 2 and readers <= scopes
 
 
 def _split(block: ir.Block, exit_paths: set[ir.OpView], size: int) -> list[_Piece]:
     pieces: list[_Piece] = []
+    scopes: set[ir.OpView] = set()
     piece = None
+
+    def take(op: ir.OpView) -> _Piece:
+        """Add an op to the open piece if that has room, and else to a new one."""
+        if piece is None or piece.weight >= size:
+            pieces.append(_Piece(op))
+            scopes.add(pieces[-1].scope)
+        pieces[-1].take(op)
+        return pieces[-1]
+
     for op in reversed(list(block.operations)[:-1]):
-        # What only a full piece uses still belongs in it.
-        room = 2 * size if len(op.results) else size
-        if piece and piece.weight < room and op not in exit_paths and piece.can_take(op):
+        if op in exit_paths:
+            piece = None
+        elif not len(op.results):
+            piece = take(op)
+        elif piece and piece.weight < 2 * size and piece.can_take(op):
+            # What only a full piece uses still belongs in it.
             piece.take(op)
-            continue
-        if piece and _continues_a_chain(op) and op not in exit_paths and piece.can_take(op):
-            store = _through_memory(op)
-            pieces.append(piece := _Piece(store))
-            piece.take(store)
+        elif _links_pieces(op, scopes):
+            store, index = _through_memory(op)
+            piece = take(store)
+            piece.take(index)
             piece.take(op)
-            continue
-        if _can_run_earlier(op):
-            continue
-        piece = None
-        if not len(op.results) and op not in exit_paths:
-            pieces.append(piece := _Piece(op))
-            piece.take(op)
+        elif not _can_run_earlier(op):
+            piece = None
     for piece in pieces:
         if piece.weight < size // 8:
             piece.dissolve()
     return [piece for piece in pieces if piece.weight >= size // 8]
 
 
-def _is_plain(op: ir.OpView) -> bool:
-    """Whether one thread runs an op's body as it is written."""
+def _is_plain(op: ir.OpView, widened: bool) -> bool:
+    """Whether one thread runs an op's body as it is written. A loop too long to widen is serial."""
     return all(
-        name_of(each) in _PLAIN_HOLDERS and not is_loop_of_kind(each, "vectorized")
+        name_of(each) in _PLAIN_HOLDERS and (widened or not is_loop_of_kind(each, "vectorized"))
         for each in (op, *ancestors(op))
     )
 
 
+def _note_long_vector_bodies(module: ir.OpView, size: int) -> None:
+    for loop in find(module, "tirx.for"):
+        if is_loop_of_kind(loop, "vectorized") and _weight(loop) > 2 * size:
+            symbols.function_of(loop).attributes[_SPLIT_LATER] = emit.attribute(True)
+
+
+def _widened_code(module: ir.OpView) -> list[ir.OpView]:
+    """The functions that the first run noted, and the kernels of the others."""
+    roots = []
+    for function in symbols.functions(module):
+        if _SPLIT_LATER in function.attributes:
+            del function.attributes[_SPLIT_LATER]
+            roots.append(function)
+        else:
+            roots += [loop for loop in find(function, "tirx.for") if BLOCKS in loop.attributes]
+    return roots
+
+
 @register_pass("tirx-split-long-blocks")
 def split_long_blocks(
-    module: ir.OpView, *, size: int = 2000, as_scopes: bool = False, in_kernels: bool = False
+    module: ir.OpView, *, size: int = 2000, as_scopes: bool = False, widened: bool = False
 ) -> None:
     """Move runs of about `size` ops into functions, from blocks of over twice that many.
 
-    Compile time then stays in proportion to a program's length. A loop counts as 40 ops more,
-    and a math function as 12. What an exit leaves, or several runs use, stays where it is.
-    With `as-scopes`, each run becomes a `compute_scope` instead, which is outlined later. Host code
-    is split, or with `in-kernels` the loops that `tirx-gpu-to-cpu` made.
+    Compile time then stays in proportion to a program's length. A loop counts as 40 ops more, and a
+    math function as 12. What an exit leaves, or many runs use, stays where it is. With `as-scopes`,
+    each run becomes a `compute_scope` instead, which is outlined later. Kernels and vectorized
+    loops wait for a second run, with `widened`, once they are vector code.
     """
-    roots = [module]
-    if in_kernels:
-        roots = [loop for loop in find(module, "tirx.for") if BLOCKS in loop.attributes]
+    roots = _widened_code(module) if widened else [module]
     if not (roots := [root for root in roots if _weight(root) > 2 * size]):
         return
-    holders = [
-        op for root in roots for op in (*find(root, *_PLAIN_HOLDERS[1:]), *[root] * in_kernels)
-    ]
+    holders = [op for root in roots for op in find(root, *_PLAIN_HOLDERS[1:])]
+    if widened:
+        holders += roots
+    else:
+        _note_long_vector_bodies(module, size)
     exit_paths, table = _exit_paths(module), symbols.Symbols(module)
     use_of = functools.cache(lambda tensor: UseAnalysis(module).of(tensor))
-    for holder in filter(_is_plain, holders):
+    for holder in [op for op in holders if _is_plain(op, widened)]:
         for block in (block for region in holder.regions for block in region.blocks):
             # Counting no further keeps a deep nest from being weighed once for each level.
             is_long = len(block.operations) > size // _LOOP_WEIGHT

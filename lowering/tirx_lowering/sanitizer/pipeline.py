@@ -5,7 +5,7 @@ from tirx_lowering.sanitizer import passes as passes
 
 # The same on every CPU, so that a program's report is too.
 _VECTOR_BITS = 1024
-_FIRST_AFTERWARDS = "tirx-split-long-blocks{in-kernels}"
+_FIRST_AFTERWARDS = "tirx-split-long-blocks{widened}"
 
 
 def sanitized(shared: list[str], for_cpu: list[str]) -> list[str]:

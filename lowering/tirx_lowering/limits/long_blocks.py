@@ -1,6 +1,7 @@
 """Cutting long code into functions, since LLVM's time grows faster than a function does."""
 
 import functools
+import itertools
 
 from tirx_dialect import emit, symbols
 from tirx_dialect.analysis.memory import ALLOCATIONS, VIEWS, UseAnalysis
@@ -9,7 +10,6 @@ from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import LOOPS, exit_target, is_loop_of_kind
 from tirx_dialect.traversal import (
     ancestors,
-    body_of,
     count_ops,
     descendants,
     find,
@@ -61,7 +61,8 @@ class _Piece:
     def __init__(self, last: ir.OpView) -> None:
         with ir.InsertionPoint.after(last), last.location:
             self.scope = emit.op("tirx.compute_scope", (), (), {"label": "piece"}, regions=1)
-            with ir.InsertionPoint(emit.new_block(self.scope.regions[0])):
+            self._body = emit.new_block(self.scope.regions[0])
+            with ir.InsertionPoint(self._body):
                 emit.op("tirx.yield")
         self._inside: set[ir.OpView] = set()
         self.weight = 0
@@ -75,15 +76,16 @@ class _Piece:
         return self._inside.issuperset(readers)
 
     def take(self, op: ir.OpView) -> None:
-        op.move_before(body_of(self.scope).operations[0])
+        op.move_before(self._body.operations[0])
         self._inside.update([op, *descendants(op)] if len(op.regions) else [op])
         self.weight += _weight(op)
 
-    def dissolve(self) -> list[ir.OpView]:
-        ops = list(body_of(self.scope).operations)[:-1]
-        inline_body(body_of(self.scope), self.scope)
+    def ops(self) -> list[ir.OpView]:
+        return list(self._body.operations)[:-1]
+
+    def dissolve(self) -> None:
+        inline_body(self._body, self.scope)
         self.scope.erase()
-        return ops
 
 
 def _through_memory(op: ir.OpView) -> tuple[ir.OpView, ir.OpView]:
@@ -147,6 +149,12 @@ def _is_plain(op: ir.OpView, widened: bool) -> bool:
     )
 
 
+def _is_long(block: ir.Block, size: int) -> bool:
+    # The first test keeps a deep nest from being weighed once for each level.
+    totals = itertools.accumulate(map(_weight, block.operations))
+    return len(block.operations) > size // _LOOP_WEIGHT and any(n > 2 * size for n in totals)
+
+
 def _note_long_vector_bodies(module: ir.OpView, size: int) -> None:
     for loop in find(module, "tirx.for"):
         if is_loop_of_kind(loop, "vectorized") and _weight(loop) > 2 * size:
@@ -188,10 +196,9 @@ def split_long_blocks(
     use_of = functools.cache(lambda tensor: UseAnalysis(module).of(tensor))
     for holder in [op for op in holders if _is_plain(op, widened)]:
         for block in (block for region in holder.regions for block in region.blocks):
-            # Counting no further keeps a deep nest from being weighed once for each level.
-            is_long = len(block.operations) > size // _LOOP_WEIGHT
-            if is_long and sum(map(_weight, block.operations)) > 2 * size:
+            if _is_long(block, size):
                 pieces = _split(block, exit_paths, size)
-                for ops in [] if as_scopes else map(_Piece.dissolve, pieces):
-                    with ops[0].location:
+                for piece in [] if as_scopes else pieces:
+                    with (ops := piece.ops())[0].location:
                         outline(ops, table, "piece", attributes={"no_inline": True}, use_of=use_of)
+                    piece.dissolve()

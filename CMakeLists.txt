@@ -29,7 +29,7 @@ add_custom_target(
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(
-  TirxConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+  TirxConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 file(WRITE "${PROJECT_BINARY_DIR}/TirxPython.cmake"
      "set(TIRX_PYTHON [==[${TIRX_PYTHON}]==] CACHE FILEPATH \"The Python that has tirx-mlir\")\n")
 install(

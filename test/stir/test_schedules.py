@@ -17,6 +17,13 @@ def test_a_random_schedule(seed):
     assert_agrees_with_tvm(scheduled, *arrays, reference=plain)
 
 
+def test_cached_indices_of_several_dimensions():
+    x = te.placeholder((6, 35), "int32")
+    schedule = s_tir.Schedule(te.create_prim_func([x, topi.reshape(x, (10, 21))]))
+    schedule.cache_index(schedule.get_sblock("T_reshape"), "global")
+    assert_agrees_with_tvm(schedule.mod, numbers(6, 35), numbers(10, 21))
+
+
 def rolling_buffer(schedule, pad, dense, shift):
     schedule.compute_at(pad, schedule.get_loops(dense)[0])
     schedule.rolling_buffer(pad, 0)

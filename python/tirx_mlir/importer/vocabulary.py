@@ -6,6 +6,7 @@ Expressions are the same in both, but for the names of some operators.
 
 from collections.abc import Callable, Sequence
 
+from tirx_dialect.errors import CompileError
 from tirx_mlir.builder.expressions import MATH_FUNCTIONS
 from tirx_mlir.importer import imported_code
 from tirx_mlir.importer.nodes import (
@@ -79,6 +80,11 @@ def _row_major_strides(shape: Sequence[Node]) -> list[Node]:
 
 def _layout(buffer: Node, offset: Node) -> Node:
     shape, strides, layout = list(buffer.shape), list(buffer.strides), buffer.layout
+    if strides and len(strides) != len(shape):
+        # `cache_index` gives its temporaries one stride, whatever their rank, and TVM drops it.
+        if offset is not None:
+            raise CompileError.here(f"a buffer of rank {len(shape)} has {len(strides)} strides")
+        strides = []
     offsets = {} if offset is None or constant_of(offset) == 0 else {MEMORY_AXIS: offset}
     if not strides and not offsets:
         return layout

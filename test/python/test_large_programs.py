@@ -26,10 +26,10 @@ def ones():
     return np.ones(8, np.uint32)
 
 
-def test_a_sum_of_5000_terms_compiles():
+def test_an_expression_10000_deep_compiles():
     array = ones()
-    run(storing(repeated(lambda total, at: total + x[at % 8], 5000, x[0])), array)
-    assert array[0] == 5001
+    run(storing(repeated(lambda total, at: total + x[at % 8], 10_000, x[0])), array)
+    assert array[0] == 10_001
 
 
 def let(value, _):
@@ -106,7 +106,7 @@ def loop(body, _):
 @pytest.mark.parametrize(
     "build",
     [
-        lambda: storing(repeated(lambda total, _: total + x[1], 10_001, x[0])),
+        lambda: storing(repeated(lambda total, _: total + x[1], 25_001, x[0])),
         lambda: storing(repeated(conditional, 5000, x[0])),
         lambda: tirx.Function([x], repeated(else_if, 2000, None)),
         lambda: tirx.Function([x], repeated(loop, 101, ir.Evaluate(0))),

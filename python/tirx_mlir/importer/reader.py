@@ -26,7 +26,7 @@ from tirx_mlir.importer.refusals import REFUSED_NODES, refusal
 from tirx_mlir.importer.variables import Item as Item
 from tirx_mlir.importer.variables import Variables
 
-MAX_EXPRESSION_DEPTH = 10_000
+MAX_EXPRESSION_DEPTH = 25_000
 MAX_REGION_DEPTH = 1000
 MAX_LOOP_DEPTH = 100
 

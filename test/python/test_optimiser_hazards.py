@@ -366,6 +366,17 @@ hazard(
     3,
 )
 hazard(
+    "an index that runs on into the next row of a temporary",
+    "A: tensor(9, 32), B: tensor(8, 40)",
+    """
+    P = T.alloc_tensor(ty_args=[tensor(9, 32)])
+    for i, j in T.grid(9, 32):
+        P[i, j] = T.exp(A[i, j])
+    for i, j in T.grid(8, 40):
+        B[i, j] = P[i, j]
+    """,
+)
+hazard(
     "a window that wraps round both ends",
     "A: tensor(50), B: tensor(50)",
     """

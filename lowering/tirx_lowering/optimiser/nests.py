@@ -37,6 +37,9 @@ MAX_NEST_OPS = 4000
 ASSUMED_COUNT = 256
 """How many iterations a loop of unknown length is planned for."""
 
+AS_WRITTEN = "tirx.as_written"
+"""On a loop that only LLVM may optimise."""
+
 DIVERGENT = ("tirx.while", "tirx.break", "tirx.continue")
 """The ops with which iterations take different numbers of steps."""
 
@@ -100,7 +103,7 @@ class _Survey:
 
 
 def _hides(op: ir.OpView) -> bool:
-    if name_of(op) != "tirx.for" or SETTLED in op.attributes:
+    if name_of(op) != "tirx.for" or SETTLED in op.attributes or AS_WRITTEN in op.attributes:
         return True
     return bool(op.attributes["kind"].value == "vectorized")
 

@@ -20,6 +20,7 @@ from tirx_lowering.optimiser import (
     rows,
     simplification,
     skipping,
+    strays,
     tails,
     transposes,
     views,
@@ -29,7 +30,7 @@ from tirx_lowering.registry import register_pipeline
 PASS_MODULES = (
     *(accumulators, contractions, distribution, finishing, forwarding, fusion, guards, hulls),
     *(interchange, lanes, overlap, parallelism, producers, remarks, rows, simplification),
-    *(joining, positions, skipping, tails, transposes, views),
+    *(joining, positions, skipping, strays, tails, transposes, views),
 )
 
 
@@ -43,6 +44,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "cse",
         "tirx-simplify-loops",
         "tirx-rejoin-tails",
+        "tirx-spare-strays",
         "tirx-hoist-inits",
         "tirx-test-overlap",
         "tirx-inline-producers",

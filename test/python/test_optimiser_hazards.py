@@ -376,6 +376,19 @@ hazard(
         B[i, j] = P[i, j]
     """,
 )
+for side in (2, 5):
+    hazard(
+        f"a NaN anywhere in a window of {side} by {side}",
+        f"A: tensor({side}, 300), B: tensor(290), C: tensor(290)",
+        f"""
+        for i, j in T.grid({side}, 300):
+            A[i, j] = T.sqrt(A[i, j] + 0.97)
+        for j in range(290):
+            for a, b in T.grid({side}, {side}):
+                B[j] = T.max(B[j], A[a, j + b])
+                C[j] = T.min(C[j], A[a, j + b])
+        """,
+    )
 hazard(
     "a window that wraps round both ends",
     "A: tensor(50), B: tensor(50)",

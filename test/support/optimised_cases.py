@@ -293,6 +293,26 @@ CASES = {
         {"m": 5},
         ("float32", "int32"),
     ),
+    "costly terms for each of many results": Case(
+        "loop 'i' runs in vectors",
+        "A: tensor(n), B: tensor(m)",
+        """
+        for i, j in T.grid(m, n):
+            square = T.alloc_local((1,), dtype)
+            square[0] = 1
+            for k in range(3):
+                square[0] += A[j] * A[j] / (i + k + 1)
+            B[i] += A[j] / square[0]
+        """,
+        lambda A, B: (
+            B
+            + (
+                A / (1 + A * A * (1 / (np.arange(len(B))[:, None] + [1, 2, 3])).sum(1)[:, None])
+            ).sum(1)
+        ),
+        {"m": 37, "n": 40},
+        ("float64",),
+    ),
     "a few sums side by side": Case(
         "keeps its result in a register",
         "A: tensor(n, 3), B: tensor(3)",

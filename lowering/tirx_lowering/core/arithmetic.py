@@ -9,6 +9,9 @@ from tirx_lowering.core.extrema import take_extrema_in_integers
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
+NAN_GUARD = "tirx.nan_guard"
+"""On the `arith.select` that makes an expanded min or max NaN if its first operand is."""
+
 
 def _floor_by_positive(dividend: ir.Value, divisor: int) -> ir.Value:
     if divisor.bit_count() == 1:
@@ -75,7 +78,9 @@ def _expand_min_max(op: ir.OpView) -> list[ir.Value]:
     chosen = emit.select(emit.compare(predicate, first, second), first, second)
     if _is_number(first):
         return [chosen]
-    return [emit.select(emit.compare("uno", first, first), math.nan, chosen)]
+    guarded = emit.select(emit.compare("uno", first, first), math.nan, chosen)
+    guarded.owner.attributes[NAN_GUARD] = emit.attribute(True)
+    return [guarded]
 
 
 def _is_number(value: ir.Value) -> bool:

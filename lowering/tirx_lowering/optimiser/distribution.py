@@ -14,6 +14,7 @@ from tirx_lowering.optimiser.contractions import (
     parts_around,
     reductions_in,
 )
+from tirx_lowering.optimiser.lanes import is_close
 from tirx_lowering.optimiser.nests import Nests, likely_count, statements
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.optimiser.tiles import Band, Part, crossing, even_block, tiled
@@ -41,10 +42,22 @@ def _around_contractions(nests: Nests, loop: ir.OpView) -> list[Part]:
     return parts_around(loop, contractions) if contractions else []
 
 
+def _has_lanes_around(nests: Nests, loop: ir.OpView) -> bool:
+    """Whether the loop around could be vector lanes, once this one's results are in variables."""
+    rows = loop.parent.opview
+    if not nests.is_independent(rows) or likely_count(rows) < _MIN_COUNT:
+        return False
+    return [op for op in statements(rows) if name_of(op) == "tirx.for"] == [loop] and all(
+        is_close(nests, rows, touch) for touch in operands_of(nests, [loop])
+    )
+
+
 def _before_recurrence(nests: Nests, loop: ir.OpView) -> list[Part]:
     """Two parts, if the body starts with costly work that no iteration needs from another."""
     dependences, ops = nests.of(loop), list(body_of(loop).operations)[:-1]
     if len(ops) > _MAX_BODY_OPS or not any(name_of(op) in _COSTLY for op in ops):
+        return []
+    if _has_lanes_around(nests, loop):
         return []
     entangled = {
         touch
@@ -82,7 +95,8 @@ def distribute_loops(root: ir.OpView) -> None:
     """Give a loop of its own to a contraction, or to costly work that comes before a recurrence.
 
     If variables or private tensors cross between the parts, the loop runs in blocks, and they are
-    expanded to one copy for each iteration of a block.
+    expanded to one copy for each iteration of a block. A recurrence stays whole if the loop around
+    it can be vector lanes.
     """
     nests, planned, taken = Nests(root), [], set[ir.OpView]()
     for loop in nests.loops:

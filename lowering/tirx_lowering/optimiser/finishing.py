@@ -16,6 +16,7 @@ from tirx_lowering.optimiser.fixed_loads import hoist_loads, hoist_weights
 from tirx_lowering.optimiser.joining import COPY
 from tirx_lowering.optimiser.nests import size_of
 from tirx_lowering.optimiser.scalar_loops import SCALAR
+from tirx_lowering.optimiser.window_extrema import defer_nan_tests
 from tirx_lowering.registry import register_pass
 from tirx_lowering.runtime import names
 
@@ -49,8 +50,10 @@ def _is_row_of_small_matrix(loop: ir.OpView) -> bool:
 
 
 @register_pass("tirx-finish-loops", opt_level=2)
-def finish_loops(module: ir.OpView) -> None:
+def finish_loops(module: ir.OpView, *, vector_bits: int = 256) -> None:
     """Hoist unchanging loads out of the chosen loops, and unroll short loops inside vector lanes.
+
+    The min or max of an unrolled window looks for NaN once, at its end.
 
     If that leaves no loop that LLVM could improve, the module is marked so that code generation
     runs only a few of LLVM's passes.
@@ -78,5 +81,6 @@ def finish_loops(module: ir.OpView) -> None:
             # The rows of a register tile have no registers left for the copies' addresses.
             _unroll_short_loops(loop, 0 if SETTLED in loop.parent.attributes else _MAX_UNROLLED_OPS)
             hoist_weights(loop)
+            defer_nan_tests(loop, has_mask_registers=vector_bits >= 512)
         else:
             hoist_loads(loop)

@@ -48,7 +48,7 @@ _MAX_NEARBY = 4
 _TINY_COUNTS, _MAX_TINY_STEPS = (4, 8), 64
 
 
-def _is_close(nests: Nests, loop: ir.OpView, touch: Touch) -> bool:
+def is_close(nests: Nests, loop: ir.OpView, touch: Touch) -> bool:
     dependences = nests.of(loop)
     if dependences.is_private(touch):
         return is_cell(touch.tensor) or dependences.stride_of(touch) == 0
@@ -64,7 +64,7 @@ def _far_accesses(nests: Nests, loop: ir.OpView) -> list[Touch]:
     repeated = (
         [t for op in inner for t in nests.accesses.touches(op)] if inner else nests.of(loop).touches
     )
-    return [touch for touch in repeated if not _is_close(nests, loop, touch)]
+    return [touch for touch in repeated if not is_close(nests, loop, touch)]
 
 
 def has_close_lanes(nests: Nests, loop: ir.OpView) -> bool:

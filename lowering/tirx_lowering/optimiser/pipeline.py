@@ -67,5 +67,5 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         f"tirx-join-loops{{{vectors}}}",
         f"tirx-peel-guards{{{vectors}}}",
         f"tirx-choose-lanes{{{vectors}}}",
-        "tirx-finish-loops",
+        f"tirx-finish-loops{{{vectors}}}",
     ]

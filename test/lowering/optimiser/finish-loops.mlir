@@ -86,3 +86,40 @@ func.func @a_loop_that_was_not_chosen_is_left_for_llvm(%A: memref<64xf32>, %S: m
   }) {kind = "serial", name = "i"} : (index, index, index) -> ()
   return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @a_window_looks_for_nan_at_its_end(
+// CHECK:       %[[FLAG:.+]] = "tirx.alloc"() : () -> memref<1xi32>
+// CHECK:       arith.ori
+// CHECK:       kind = "unrolled"
+// CHECK:       "tirx.load"(%[[FLAG]],
+// CHECK:       arith.select
+func.func @a_window_looks_for_nan_at_its_end(%A: memref<4x16xf32>, %B: memref<16xf32>, %low: f32)
+    attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %c16 = arith.constant 16 : index
+  %nan = arith.constant 0x7FC00000 : f32
+  "tirx.for"(%c0, %c16, %c1) ({
+  ^lanes(%i: index):
+    %best = "tirx.alloc"() : () -> memref<1xf32>
+    "tirx.store"(%best, %low, %c0) : (memref<1xf32>, f32, index) -> ()
+    "tirx.for"(%c0, %c4, %c1) ({
+    ^window(%k: index):
+      %old = "tirx.load"(%best, %c0) : (memref<1xf32>, index) -> f32
+      %a = "tirx.load"(%A, %k, %i) : (memref<4x16xf32>, index, index) -> f32
+      %wins = arith.cmpf ogt, %a, %old : f32
+      %chosen = arith.select %wins, %a, %old : f32
+      %unordered = arith.cmpf uno, %a, %a : f32
+      %new = arith.select %unordered, %nan, %chosen {tirx.nan_guard} : f32
+      "tirx.store"(%best, %new, %c0) : (memref<1xf32>, f32, index) -> ()
+      "tirx.yield"() : () -> ()
+    }) {kind = "serial"} : (index, index, index) -> ()
+    %result = "tirx.load"(%best, %c0) : (memref<1xf32>, index) -> f32
+    "tirx.store"(%B, %result, %i) : (memref<16xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized", tirx.lanes = 16} : (index, index, index) -> ()
+  return
+}

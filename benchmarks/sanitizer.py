@@ -11,6 +11,7 @@ import harness
 import tirx_mlir
 
 CASES = harness.FOLDER / "gpu_cases"
+SECONDS = 0.3
 
 
 def _best_milliseconds(function, arguments, rounds):
@@ -24,9 +25,8 @@ def _best_milliseconds(function, arguments, rounds):
 
 def _plain_and_sanitized(path):
     case = harness.load_case(path)
-    arguments = case.arguments(np.random.default_rng(0))
-    builds = (tirx_mlir.compile(case.program, sanitize=wanted) for wanted in (False, True))
-    return [_best_milliseconds(build["main"], arguments, 7) for build in builds]
+    builds = [tirx_mlir.compile(case.program, sanitize=wanted)["main"] for wanted in (False, True)]
+    return [1e3 * harness.time_checked(case, build, SECONDS) for build in builds]
 
 
 def _beside_numba():

@@ -36,6 +36,67 @@ hazard(
     """,
 )
 hazard(
+    "a first step inside tiles, some of them empty",
+    f"{MATRICES}, n: T.int32",
+    """
+    for io, ko, ii in T.grid(4, 8, 8):
+        for ki in range(n - ii):
+            for j in range(32):
+                if ko == 0 and ki == 0 and j != 5:
+                    C[io * 8 + ii, j] = S[j, ii]
+                C[io * 8 + ii, j] += A[io * 8 + ii, ko * 8 + ki] * B[ko * 8 + ki, j]
+    """,
+    6,
+)
+hazard(
+    "a first step that the neighbouring iteration reads",
+    f"{SQUARE}, D: tensor(65)",
+    """
+    for k, j in T.grid(64, 64):
+        if k == 0:
+            D[j] = 1
+        D[j] += A[k, j] * D[j + 1]
+    """,
+)
+hazard(
+    "a first step that overwrites what its outer loop loaded",
+    f"{SQUARE}, D: tensor(64)",
+    """
+    for k in range(64):
+        first = D[0]
+        for j in range(64):
+            if k == 0:
+                D[j] = first + 1
+            A[k, j] += first
+    """,
+)
+hazard(
+    "flat positions taken apart again, in two bases",
+    "At: tensor(40, of='int32'), From: tensor(9, 11, of='int32'), A: tensor(5, 4, 5)",
+    """
+    for i in range(40):
+        x = From[At[i] // 11, At[i] % 11]
+        A[x // 20, x % 20 // 5, x % 5] += A[x // 20, i % 4, x % 4]
+    """,
+)
+hazard(
+    "a concatenation of short odd rows",
+    "A: tensor(9, 4), B: tensor(9, 81), C: tensor(9, 85)",
+    """
+    for i, j in T.grid(9, 85):
+        C[i, j] = B[i, j - 4] if j >= 4 else A[i, j]
+    """,
+)
+hazard(
+    "an update in vectors with a constant tail",
+    "A: tensor(7, 190), D: tensor(190)",
+    """
+    for k in range(7):
+        for j in T.vectorized(190):
+            D[j] += A[k, j]
+    """,
+)
+hazard(
     "a guarded load of what the inner loop overwrites",
     f"{SQUARE}, n: T.int32",
     """

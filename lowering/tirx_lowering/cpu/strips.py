@@ -35,8 +35,13 @@ def _first_lanes(count: ir.Value, lanes: int) -> ir.Value:
     )
 
 
-def emit_strips(loop: ir.OpView, lanes: int, emit_body: BodyEmitter) -> None:
-    """Whole vectors in a loop, then what remains as one vector under a mask."""
+def emit_strips(
+    loop: ir.OpView, lanes: int, emit_body: BodyEmitter, emit_tail: BodyEmitter | None = None
+) -> None:
+    """Whole vectors in a loop, then what remains as one vector under a mask.
+
+    If what remains is a constant, `emit_tail` may build a vector of just that many lanes.
+    """
     begin, _, step = loop.operands
     values = constant_range(loop)
     if values is not None and length(values) == lanes:
@@ -68,6 +73,8 @@ def emit_strips(loop: ir.OpView, lanes: int, emit_body: BodyEmitter) -> None:
     if values is None:
         with emit.if_then(emit.compare("ne", rest, 0)):
             emit_body(variable_at(whole), _first_lanes(rest, lanes))
+    elif emit_tail is not None:
+        emit_tail(variable_at(whole), None)
     elif length(values) % lanes:
         emit_body(variable_at(whole), _first_lanes(rest, lanes))
 

@@ -66,6 +66,15 @@ def _widen(loop: ir.OpView, lanes: int, first: ir.Value, mask: ir.Value | None) 
     Widener(loop, lanes).emit_body(first, mask)
 
 
+def _emit_widened(loop: ir.OpView, lanes: int) -> None:
+    rest = length(constant_range(loop) or range(0)) % lanes
+    stored = {op.operands[0] for op in find(loop, *STORES)}
+    # A load must wait for a masked store to reach the cache, and cannot stay in a register.
+    is_update = rest > 1 and any(op.operands[0] in stored for op in find(loop, *LOADS))
+    tail = functools.partial(_widen, loop, rest) if is_update else None
+    emit_strips(loop, lanes, functools.partial(_widen, loop, lanes), tail)
+
+
 def _vectorize(vector_bits: int, loop: ir.OpView) -> list[ir.Value] | None:
     if is_loop_of_kind(loop, "vectorized") and LANES in loop.attributes:
         _emit_chosen(loop, vector_bits)
@@ -77,7 +86,7 @@ def _vectorize(vector_bits: int, loop: ir.OpView) -> list[ir.Value] | None:
         pairs = dependences.required_disjoint(lanes)
         if pairs is None or len(pairs) > MAX_OVERLAP_TESTS:
             continue
-        strips = functools.partial(emit_strips, loop, lanes, functools.partial(_widen, loop, lanes))
+        strips = functools.partial(_emit_widened, loop, lanes)
         if not pairs:
             strips()
             return []
@@ -95,7 +104,7 @@ def vectorize(module: ir.OpView, *, vector_bits: int = 256) -> None:
     """Turn vectorized loops into vector code that gives the serial result.
 
     A loop of up to 64 iterations becomes one vector. A longer or dynamic one runs in vectors of
-    `vector-bits`, with a masked tail. Guards become masks, and a dependence between nearby
+    `vector-bits`, and a masked or shorter one. Guards become masks, and a dependence between nearby
     iterations shortens the vectors. Tensors that may alias are tested for overlap at run time, with
     the scalar loop as the fallback. A loop stays scalar if it exits early, asserts, calls, holds a
     `while` or an inner loop whose bounds vary by lane, or already works on vectors.

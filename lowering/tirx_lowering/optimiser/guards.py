@@ -6,21 +6,17 @@ from collections.abc import Callable, Iterator
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.analysis.loops import constant_range, length
-from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.analysis.ranges import contains, limits
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import ancestors, count_ops, find, name_of, producer
+from tirx_dialect.traversal import ancestors, count_ops, find, name_of
 from tirx_lowering.analysis_cache import preserve
-from tirx_lowering.conditions import all_of, conjuncts
-from tirx_lowering.copier import Copier
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.cpu.widening import REMAINDERS
 from tirx_lowering.optimiser.lanes import is_vectorizable
-from tirx_lowering.optimiser.nests import Nests, statements, variable_of
+from tirx_lowering.optimiser.nests import Nests, variable_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
 
-_EQUAL = emit.INTEGER_PREDICATES.index("eq")
 _AS_AT_LEAST_ZERO = {"sge": (1, 0), "sgt": (1, -1), "sle": (-1, 0), "slt": (-1, -1)}
 """`a < b` is `(a - b) * -1 - 1 >= 0`."""
 _CLAMPS = ("arith.minsi", "arith.maxsi")
@@ -29,60 +25,6 @@ _MIN_COUNT = 16
 _MIN_MASKED_COUNT = 96
 """With AVX-512 a guard only costs a mask, which is next to nothing."""
 _MAX_PEELED_OPS = 120
-
-
-def _is_first_iteration(nests: Nests, condition: ir.Value, loop: ir.OpView) -> bool:
-    test, form_of = producer(condition, "arith.cmpi"), nests.accesses.affine.of
-    if test is None or test.attributes["predicate"].value != _EQUAL:
-        return False
-    gap = form_of(test.operands[0]) - form_of(test.operands[1])
-    wanted = Affine({variable_of(loop): 1}) - form_of(loop.operands[0])
-    return gap in (wanted, wanted * -1)
-
-
-def _hoist_init(nests: Nests, loop: ir.OpView) -> bool:
-    branch = next((op for op in statements(loop) if name_of(op) != "tirx.alloc"), None)
-    if branch is None or name_of(branch) != "scf.if" or len(branch.regions[1].blocks):
-        return False
-    tests = list(conjuncts(branch.operands[0]))
-    others = [test for test in tests if not _is_first_iteration(nests, test, loop)]
-    if len(others) == len(tests) or not all(nests.can_precede(test, loop) for test in others):
-        return False
-    touches, moved = nests.of(loop).touches, nests.accesses.touches(branch)
-    passed = touches[: touches.index(moved[0])] if moved else []
-    if any(map(nests.of(loop).is_private, moved)) or any(
-        store.writes and may_alias(store.root, load.root) for store in moved for load in passed
-    ):
-        return False
-    remark(loop, "has what only its first iteration does moved before it")
-    with ir.InsertionPoint(loop), branch.location:
-        copier = Copier.of(loop)
-        copier.values[variable_of(loop)] = loop.operands[0]
-        needed = [copier.value(test) for test in others]
-        if not constant_range(loop):
-            needed.append(emit.compare("slt", *loop.operands[:2]))
-        if needed:
-            with emit.if_then(all_of(needed)):
-                copier.copy_body(branch)
-        else:
-            copier.copy_body(branch)
-    branch.erase()
-    return True
-
-
-@register_pass("tirx-hoist-inits", opt_level=2, nestable=True)
-def hoist_inits(root: ir.OpView) -> None:
-    """Move `if k == begin: ...` from the start of a loop's body to before the loop.
-
-    A reduction over several loops loses one comparison at each of them.
-    """
-    preserve()
-    if any(op.attributes["predicate"].value == _EQUAL for op in find(root, "arith.cmpi")):
-        nests = Nests(root)
-        for loop in nests.loops:
-            if _hoist_init(nests, loop):
-                preserve(False)
-                nests.forget()
 
 
 def _where_not_negative(nests: Nests, form: Affine, loop: ir.OpView) -> range:
@@ -147,6 +89,14 @@ def _interior(nests: Nests, loop: ir.OpView, min_count: int) -> tuple[range, Dec
     return (interior, decided) if decided else None
 
 
+def _chooses_among_tensors(loop: ir.OpView) -> bool:
+    """Whether a branch loads in several arms, as a concatenation does. Each needs its own mask."""
+    return any(
+        len({load.operation.block for load in find(branch, "tirx.load")}) > 1
+        for branch in find(loop, "scf.if")
+    )
+
+
 def _peel(loop: ir.OpView, interior: range, decided: Decided) -> None:
     remark(loop, f"runs from {interior.start} to {interior.stop} with no test for the edges")
     values, type_ = constant_range(loop) or interior, loop.operands[0].type
@@ -183,7 +133,8 @@ def peel_guards(root: ir.OpView, *, vector_bits: int = 256) -> None:
             continue
         if is_vectorizable(nests, loop):
             taken.update(ancestors(loop))
-            found = _interior(nests, loop, _MIN_MASKED_COUNT if vector_bits >= 512 else _MIN_COUNT)
+            is_cheap = vector_bits >= 512 and not _chooses_among_tensors(loop)
+            found = _interior(nests, loop, _MIN_MASKED_COUNT if is_cheap else _MIN_COUNT)
         elif nests.is_independent(loop) and not any(
             nests.is_independent(op) for op in find(loop, "tirx.for")
         ):

@@ -9,6 +9,7 @@ from tirx_lowering.optimiser import (
     fusion,
     guards,
     hulls,
+    inits,
     interchange,
     joining,
     lanes,
@@ -30,7 +31,7 @@ from tirx_lowering.registry import register_pipeline
 PASS_MODULES = (
     *(accumulators, contractions, distribution, finishing, forwarding, fusion, guards, hulls),
     *(interchange, lanes, overlap, parallelism, producers, remarks, rows, simplification),
-    *(joining, positions, skipping, strays, tails, transposes, views),
+    *(inits, joining, positions, skipping, strays, tails, transposes, views),
 )
 
 
@@ -68,4 +69,5 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         f"tirx-peel-guards{{{vectors}}}",
         f"tirx-choose-lanes{{{vectors}}}",
         f"tirx-finish-loops{{{vectors}}}",
+        "tirx-flatten-indices",
     ]

@@ -1,4 +1,4 @@
-"""Taking the divisions that fused and split loops leave out of a schedule's kernels."""
+"""Taking out of kernels the divisions that fused loops, splits and flat indices leave."""
 
 import dataclasses
 import math
@@ -12,7 +12,15 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.dtype import INT32
 from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.ops.control import is_loop_of_kind
-from tirx_dialect.traversal import ancestors, body_of, find, is_defined_in, users
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    enclosing,
+    find,
+    is_defined_in,
+    name_of,
+    users,
+)
 from tirx_lowering.addressing import unbounded_view
 from tirx_lowering.gpu.positions import S_TIR
 from tirx_lowering.registry import register_pass
@@ -162,7 +170,14 @@ class _Simplifier:
                 for position, side in enumerate(sides):
                     op.operands[position] = build(side, type_)
 
-    def accesses(self, tensor: ir.Value, ops: Sequence[ir.OpView]) -> None:
+    def accesses(self, only_flatten: bool = False) -> None:
+        by_tensor = defaultdict(list)
+        for op in find(self._kernel, *LOADS, *STORES):
+            by_tensor[op.operands[0]].append(op)
+        for tensor, ops in by_tensor.items():
+            self._accesses(tensor, ops, only_flatten)
+
+    def _accesses(self, tensor: ir.Value, ops: Sequence[ir.OpView], only_flatten: bool) -> None:
         indices = [Access.of(op).indices for op in ops]
         if not any(self._has_divisions(index) for each in indices for index in each):
             return
@@ -171,6 +186,8 @@ class _Simplifier:
         forms = list(map(self._read, ops, indices))
         if flat := self._flattened(tensor, ops, forms):
             tensor, forms = self._flat_view(tensor), flat
+        elif only_flatten:
+            return
         for op, old, new in zip(ops, indices, forms, strict=True):
             self._superseded += old
             with ir.InsertionPoint(op), op.location:
@@ -222,11 +239,29 @@ def simplify_kernel_indices(module: ir.OpView) -> None:
     """
     for function in (op for op in find(module, "func.func") if S_TIR in op.attributes):
         for kernel in kernels_in(function):
-            simplifier, by_tensor = _Simplifier(kernel), defaultdict(list)
-            for op in find(kernel, *LOADS, *STORES):
-                by_tensor[op.operands[0]].append(op)
-            for tensor, ops in by_tensor.items():
-                simplifier.accesses(tensor, ops)
+            simplifier = _Simplifier(kernel)
+            simplifier.accesses()
             for op in find(kernel, "arith.cmpi"):
                 simplifier.comparison(op)
+            simplifier.finish()
+
+
+def _runs_in_scalars(loop: ir.OpView) -> bool:
+    return is_loop_of_kind(loop, "serial") and not any(
+        is_loop_of_kind(outer, "vectorized") or name_of(outer) == "gpu.launch"
+        for outer in ancestors(loop)
+    )
+
+
+@register_pass("tirx-flatten-indices", opt_level=2, nestable=True)
+def flatten_indices(root: ir.OpView) -> None:
+    """In a serial loop on the host, make `A[x // 7, x % 7]` the element `[x]` of a flat view.
+
+    TOPI's scatters and sorts index so. The tensor must be row-major, with constant strides.
+    """
+    holders = (enclosing(op, "tirx.for") for op in find(root, REMAINDER, "arith.remsi"))
+    for loop in filter(_runs_in_scalars, dict.fromkeys(filter(None, holders))):
+        if not find(loop, "tirx.for"):
+            simplifier = _Simplifier(loop)
+            simplifier.accesses(only_flatten=True)
             simplifier.finish()

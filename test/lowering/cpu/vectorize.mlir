@@ -246,3 +246,23 @@ func.func @a_marked_store_decides_where_vectors_start(%A: memref<256xf32>, %B: m
   }) {kind = "vectorized", name = "i", tirx.lanes = 8, tirx.repeatable} : (index, index, index) -> ()
   return
 }
+
+// CHECK-LABEL: func.func @the_tail_of_an_update_is_a_shorter_vector(
+// CHECK:       arith.mulf {{.*}} : vector<8xf32>
+// CHECK-NOT:   xi1>
+// CHECK:       arith.mulf {{.*}} : vector<6xf32>
+// CHECK-NOT:   xi1>
+// CHECK:       return
+func.func @the_tail_of_an_update_is_a_shorter_vector(%A: memref<190xf32>) {
+  %c0 = arith.constant 0 : index
+  %c190 = arith.constant 190 : index
+  %c1 = arith.constant 1 : index
+  "tirx.for"(%c0, %c190, %c1) ({
+  ^body(%i: index):
+    %a = "tirx.load"(%A, %i) : (memref<190xf32>, index) -> f32
+    %square = arith.mulf %a, %a : f32
+    "tirx.store"(%A, %square, %i) : (memref<190xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized"} : (index, index, index) -> ()
+  return
+}

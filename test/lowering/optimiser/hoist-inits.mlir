@@ -101,3 +101,61 @@ func.func @a_store_after_another_stays(%A: memref<64xf32>, %S: memref<1xf32>) at
   }) {kind = "serial", name = "k"} : (index, index, index) -> ()
   return
 }
+
+// CHECK-LABEL: func.func @an_independent_loop_is_copied_around_it(
+// CHECK:       "tirx.for"
+// CHECK-NEXT:  ^bb0(%[[J:.+]]: index):
+// CHECK-NEXT:  "tirx.store"(%{{.+}}, %{{.+}}, %[[J]])
+// CHECK:       name = "j"
+// CHECK-NOT:   scf.if
+// CHECK:       name = "k"
+func.func @an_independent_loop_is_copied_around_it(%A: memref<64x8xf32>, %S: memref<8xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %c64 = arith.constant 64 : index
+  %zero = arith.constant 0.0 : f32
+  // expected-remark @below {{moved before it}}
+  "tirx.for"(%c0, %c64, %c1) ({
+  ^body(%k: index):
+    "tirx.for"(%c0, %c8, %c1) ({
+    ^body(%j: index):
+      %holds = arith.cmpi eq, %k, %c0 : index
+      scf.if %holds {
+        "tirx.store"(%S, %zero, %j) : (memref<8xf32>, f32, index) -> ()
+      }
+      %s = "tirx.load"(%S, %j) : (memref<8xf32>, index) -> f32
+      %a = "tirx.load"(%A, %k, %j) : (memref<64x8xf32>, index, index) -> f32
+      %sum = arith.addf %s, %a : f32
+      "tirx.store"(%S, %sum, %j) : (memref<8xf32>, f32, index) -> ()
+      "tirx.yield"() : () -> ()
+    }) {kind = "serial", name = "j"} : (index, index, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial", name = "k"} : (index, index, index) -> ()
+  return
+}
+
+func.func @a_loop_whose_iterations_meet_keeps_it(%A: memref<64x8xf32>, %S: memref<8xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %c64 = arith.constant 64 : index
+  %zero = arith.constant 0.0 : f32
+  "tirx.for"(%c0, %c64, %c1) ({
+  ^body(%k: index):
+    "tirx.for"(%c0, %c8, %c1) ({
+    ^body(%j: index):
+      %holds = arith.cmpi eq, %k, %c0 : index
+      scf.if %holds {
+        "tirx.store"(%S, %zero, %j) : (memref<8xf32>, f32, index) -> ()
+      }
+      %s = "tirx.load"(%S, %c1) : (memref<8xf32>, index) -> f32
+      %a = "tirx.load"(%A, %k, %j) : (memref<64x8xf32>, index, index) -> f32
+      %sum = arith.addf %s, %a : f32
+      "tirx.store"(%S, %sum, %j) : (memref<8xf32>, f32, index) -> ()
+      "tirx.yield"() : () -> ()
+    }) {kind = "serial", name = "j"} : (index, index, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial", name = "k"} : (index, index, index) -> ()
+  return
+}

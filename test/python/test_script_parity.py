@@ -147,3 +147,11 @@ def test_mixing_the_two_scripts_is_refused():
 
     with pytest.raises(tirx_mlir.CompileError, match="'theirs' is a function of TVM's script"):
         T.ir_module(type("Mixed", (), {"theirs": theirs}))
+
+    with pytest.raises(tirx_mlir.CompileError, match="'inside' is a function of TVM's script"):
+
+        @T.ir_module
+        class Mixed:
+            @TVM.function(private=True)
+            def inside(k: TVM.int32) -> TVM.int32:
+                return k

@@ -1,19 +1,27 @@
 """`T.function`, `T.jit` and `I.ir_module`."""
 
 import ast
+import contextlib
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping
 from types import FrameType, FunctionType
 from typing import Any, NoReturn, overload
 
+from tirx_dialect.errors import CompileError
+from tirx_mlir.importer.nodes import kind
+from tirx_mlir.importer.program import FUNCTION_KINDS
 from tirx_mlir.script.interpreter import Interpreter
 from tirx_mlir.script.macros import closure_of, locals_of, picked
+from tirx_mlir.script.nodes import error
 from tirx_mlir.script.programs import Function, Module
 from tirx_mlir.script.signatures import read_signature
 from tirx_mlir.script.source_text import definition_of
 from tirx_mlir.script.statements import constexpr
+
+_TVM_DECORATOR = re.compile(r"[\w.]+\.(function|prim_func)\b")
 
 
 def _is_class_body(frame: FrameType) -> bool:
@@ -86,6 +94,18 @@ def function(
     return decorate if python is None else decorate(python)
 
 
+def _refuse_foreign_functions(holder: type, frame: FrameType) -> None:
+    """In a module's class, TVM's decorator gives the Python function back unmarked."""
+    for name, held in vars(holder).items():
+        is_foreign = kind(held) in FUNCTION_KINDS and not isinstance(held, Function)
+        if isinstance(held, FunctionType):
+            with contextlib.suppress(CompileError):
+                decorators = map(ast.unparse, definition_of(held, frame).node.decorator_list)
+                is_foreign = any(map(_TVM_DECORATOR.match, decorators))
+        if is_foreign:
+            raise error(f"'{name}' is a function of TVM's script; a module cannot mix the two")
+
+
 @overload
 def ir_module(holder: type, /) -> Module: ...
 
@@ -98,6 +118,7 @@ def ir_module(holder: type | None = None, /, *, check_well_formed: bool = True) 
     """Turn a class of `T.function`s into a module."""
     if holder is None:
         return functools.partial(ir_module, check_well_formed=check_well_formed)
+    _refuse_foreign_functions(holder, sys._getframe(1))
     made = Module(holder)
     if check_well_formed:
         Module.build(made)  # One of its functions may have this name.

@@ -14,9 +14,7 @@ from tirx_dialect.traversal import body_of
 from tirx_lowering.ffi import CUDA_DEVICE
 from tirx_mlir import compiler
 from tirx_mlir.highlighting import as_html
-from tirx_mlir.importer.nodes import kind
 from tirx_mlir.importer.program import (
-    FUNCTION_KINDS,
     ProgramReader,
     function_attributes,
     import_program,
@@ -181,9 +179,6 @@ class Module(Program, kind="ir.IRModule"):
 
     def __init__(self, holder: type) -> None:
         members = {name: getattr(holder, name) for name in vars(holder) if name[:2] != "__"}
-        for name, held in members.items():
-            if kind(held) in FUNCTION_KINDS and not isinstance(held, Function):
-                raise error(f"'{name}' is a function of TVM's script; a module cannot mix the two")
         super().__init__(__name__=holder.__name__, __doc__=holder.__doc__, _holder=holder)
         self._functions = {n: held for n, held in members.items() if isinstance(held, Function)}
         for function in self._functions.values():

@@ -8,7 +8,7 @@ import struct
 
 _FIELD_BITS = {"half": (5, 10), "bfloat": (8, 7), "float": (8, 23), "double": (11, 52)}
 _LITERAL = r"f0x[0-9A-F]+|[+-](?:inf|qnan|s?nan\(0x[0-9A-Fa-f]+\))|-?\d+\.\d+(?:e[+-]\d+)?"
-_MAY_HOLD_LITERAL = re.compile(r"f0x|[+-](?:inf|[qs]?nan)|\d\.\d")
+_MAY_HOLD_LITERAL = re.compile(r"f0x|[+-](?:inf|[qs]?nan)|\.\d")
 _TOKEN = re.compile(
     rf'"[^"]*"|(?<![\w.%@!$-])(?:(?P<type>half|bfloat|float|double)\b(?![.:])|(?P<literal>{_LITERAL}))'
 )

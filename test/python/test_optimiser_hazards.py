@@ -97,6 +97,80 @@ hazard(
     """,
 )
 hazard(
+    "tiles with steps and moving begins",
+    MATRICES,
+    """
+    for io in range(0, 32, 8):
+        for ko, jo in T.grid(4, 2):
+            for i in range(io, io + 8):
+                for k in range(ko * 16, ko * 16 + 16):
+                    for j in range(16):
+                        C[i, jo * 16 + j] += A[i, k] * B[k, jo * 16 + j]
+    """,
+)
+hazard(
+    "tiles whose order a dependence relies on",
+    SQUARE,
+    """
+    for io, j, ii in T.grid(7, 63, 8):
+        A[io * 8 + ii, j + 1] += A[io * 8 + ii + 1, j]
+    """,
+)
+hazard(
+    "tiles that overlap by one element",
+    SQUARE,
+    """
+    for io, k, ii in T.grid(7, 5, 9):
+        A[0, io * 8 + ii] = A[0, io * 8 + ii] * 0.5 + A[k + 1, ii]
+    """,
+)
+hazard(
+    "a product of so few rows that nothing is packed",
+    "A: tensor(3, 200), B: tensor(200, 128), C: tensor(3, 128)",
+    """
+    for i, j, k in T.grid(3, 128, 200):
+        C[i, j] += A[i, k] * B[k, j]
+    """,
+)
+hazard(
+    "a short row of state, and a guard that the row ignores",
+    f"{SQUARE}, D: tensor(40), E: tensor(40)",
+    """
+    for t in range(64):
+        for j in range(40):
+            D[j] = D[j] * 0.5 + A[t, j]
+        for j in range(40):
+            if A[t, 0] > D[1]:
+                E[j] += D[j]
+    """,
+)
+hazard(
+    "a border that is found by equality",
+    "A: tensor(9, 200), B: tensor(9, 200)",
+    """
+    for i, j in T.grid(9, 200):
+        if i == 0 or j == 0 or j > 197 or not j != 2:
+            B[i, j] = A[i, j]
+        else:
+            B[i, j] = A[i - 1, j - 1] + A[i, j + 2]
+    """,
+)
+for byte in ("uint8", "int8"):
+    hazard(
+        f"a filter over {byte} that just fits in 16 bits, and one that does not",
+        "A: tensor(201), B: tensor(200), C: tensor(200)",
+        """
+        for i in range(201):
+            A[i] = T.cast(i * 77, dtype)
+        for i in range(200):
+            edge = T.cast(A[i], "int32") * 63 - T.cast(A[i + 1], "int32") * 64
+            B[i] = T.cast(T.min(T.abs(edge // 37), 200) + (edge >> 9), dtype)
+        for i in range(200):
+            C[i] = T.cast((T.cast(A[i], "int32") * 257 + 1) >> 9, dtype)
+        """,
+        dtype=byte,
+    )
+hazard(
     "a guarded load of what the inner loop overwrites",
     f"{SQUARE}, n: T.int32",
     """

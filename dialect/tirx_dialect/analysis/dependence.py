@@ -287,12 +287,24 @@ class Dependences:
                     form, low, size = parts
                     key = key, size
                     forms[key, "high"], forms[key, "low"] = form, low
+                if len(form.terms) > 1 and (within := self._within_tile(form)):
+                    forms[key, within[0]] = within[1]
             self._subscripts[touch] = {
                 key: subscript
                 for key, form in forms.items()
                 if (subscript := self._subscript(form))
             }
         return self._subscripts[touch]
+
+    def _within_tile(self, form: Affine) -> tuple[int, Affine] | None:
+        """A size, and a form's remainder by it, if that drops terms that outweigh the variable."""
+        own = abs(form.terms.get(self.variable, 0))
+        coarse = {term: count for term, count in form.terms.items() if abs(count) > own > 0}
+        if not any(map(self.varies, coarse)):
+            return None
+        size, rest = math.gcd(*coarse.values()), form - Affine(coarse)
+        low, high = self.accesses.span(rest)
+        return (size, rest) if low >= 0 and high < size else None
 
     def _moves(self, tensor: ir.Value) -> bool:
         """Whether a tensor may stand for other memory in another iteration."""

@@ -1,5 +1,6 @@
 """Register tiles for contractions: reductions whose operands different outputs share."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.bindings import ir
-from tirx_dialect.traversal import body_of, is_defined_in, name_of
+from tirx_dialect.traversal import body_of, is_defined_in, name_of, producer
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.kernels import Kernel, inspect_kernel
 from tirx_lowering.optimiser.lanes import has_close_lanes
@@ -176,6 +177,7 @@ class _Planner:
             free = self._registers - vectors * packed - 2
             most = min(
                 _MAX_ROWS_AT_ONCE,
+                math.prod(map(likely_count, rows)),
                 free // (vectors * results),
                 _MAX_JAMMED_OPS // (vector_ops + row_ops),
             )
@@ -217,6 +219,18 @@ def _innermost_within(loops: Sequence[ir.OpView], most: int) -> Sequence[ir.OpVi
     return loops
 
 
+def _unless_in_place(nests: Nests, plan: _Plan, kernel: Kernel) -> Kernel:
+    """A kernel without its packing, if that would only copy whole vectors that are read once."""
+    (lane, *others), rows = plan.lanes.loops, plan.rows
+    is_read_once = math.prod(map(count_of, rows.loops)) == rows.multiple
+    is_plain = all(producer(value, "tirx.load") for value in kernel.packed) and all(
+        nests.accesses.stride(touch, variable_of(lane)) == 1 for touch in kernel.packed_loads
+    )
+    if is_read_once and is_plain and not others and not plan.lanes.has_padding:
+        return dataclasses.replace(kernel, packed={}, omitted=[])
+    return kernel
+
+
 def split_band(nests: Nests, chain: Sequence[ir.OpView]) -> tuple[list[ir.OpView], list[ir.OpView]]:
     """The independent loops of a chain that hold reductions, and those reductions."""
     if len(chain) < 2 or not (reductions := reductions_in(nests, chain[-1])):
@@ -256,6 +270,7 @@ def tile_contractions(
         planner = _Planner(nests, band, reductions, vector_bits, vector_registers)
         plan = min(planner.plans(), key=lambda plan: plan.cycles, default=None)
         if plan and planner.pays(plan):
+            plan.kernels = [_unless_in_place(nests, plan, kernel) for kernel in plan.kernels]
             planned.append((band, parts, shared, plan))
     for band, parts, shared, plan in planned:
         rows, lanes = (

@@ -1,4 +1,4 @@
-"""Taking out of a loop the conditions that only its first or last iterations need."""
+"""Taking out of a loop the guards that never change, or that only its ends need."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -13,12 +13,20 @@ from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.core.loops import SETTLED
 from tirx_lowering.cpu.widening import REMAINDERS
 from tirx_lowering.optimiser.lanes import is_vectorizable
-from tirx_lowering.optimiser.nests import Nests, variable_of
+from tirx_lowering.optimiser.nests import Nests, statements, variable_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
+from tirx_lowering.transforms.hoisting import hoist_branch
 
-_AS_AT_LEAST_ZERO = {"sge": (1, 0), "sgt": (1, -1), "sle": (-1, 0), "slt": (-1, -1)}
-"""`a < b` is `(a - b) * -1 - 1 >= 0`."""
+_OUTCOMES = {
+    "sge": ((1, 0, True), (-1, -1, False)),
+    "sgt": ((1, -1, True), (-1, 0, False)),
+    "sle": ((-1, 0, True), (1, -1, False)),
+    "slt": ((-1, -1, True), (1, 0, False)),
+    "eq": ((1, -1, False), (-1, -1, False)),
+    "ne": ((1, -1, True), (-1, -1, True)),
+}
+"""What comparing `a` with `b` gives wherever `(a - b) * factor + offset` is not negative."""
 _CLAMPS = ("arith.minsi", "arith.maxsi")
 _MIN_INTERIOR_SHARE = 0.85
 _MIN_COUNT = 16
@@ -61,8 +69,9 @@ def _edge_cases(nests: Nests, loop: ir.OpView) -> Iterator[tuple[list[Affine], i
             yield [gap * -1], op, functools.partial(_operand, op, 1)
         elif name == "arith.cmpi":
             predicate = emit.INTEGER_PREDICATES[op.attributes["predicate"].value]
-            if rule := _AS_AT_LEAST_ZERO.get(predicate):
-                yield [gap * rule[0] + Affine({}, rule[1])], op, lambda: emit.boolean(True)
+            for factor, offset, outcome in _OUTCOMES.get(predicate, ()):
+                forms = [gap * factor + Affine({}, offset)]
+                yield forms, op, functools.partial(emit.boolean, outcome)
         elif not right.terms and right.constant > 0 and (middle := sum(span(left)) // 2) >= 0:
             whole = middle - middle % right.constant
             rest = left - Affine({}, whole)
@@ -147,3 +156,26 @@ def peel_guards(root: ir.OpView, *, vector_bits: int = 256) -> None:
     for plan in planned:
         _peel(*plan)
     preserve(not planned)
+
+
+@register_pass("tirx-hoist-guards", opt_level=2, nestable=True)
+def hoist_guards(root: ir.OpView) -> None:
+    """Skip a whole innermost loop if the one branch in it would skip every iteration."""
+    preserve()
+    guards = [
+        (loop, branch)
+        for branch in find(root, "scf.if")
+        if name_of(loop := branch.parent.opview) == "tirx.for" and not len(branch.regions[1].blocks)
+        if not find(loop, "tirx.for")
+    ]
+    if not guards:
+        return
+    nests = Nests(root)
+    fixed = [
+        (loop, branch)
+        for loop, branch in guards
+        if loop in nests and not nests.of(loop).varies(branch.operands[0])
+    ]
+    for loop, branch in [(loop, branch) for loop, branch in fixed if statements(loop) == [branch]]:
+        if hoist_branch(loop, branch):
+            preserve(False)

@@ -8,12 +8,13 @@ from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import is_loop_of_kind
-from tirx_dialect.traversal import ancestors, find
+from tirx_dialect.traversal import ancestors, find, name_of, users
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
 from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
 from tirx_lowering.optimiser.contractions import loops_sharing
-from tirx_lowering.optimiser.nests import Nests, likely_count, variable_of
+from tirx_lowering.optimiser.lanes import MIN_LANES, SHORT_ROW
+from tirx_lowering.optimiser.nests import Nests, likely_count, statements, variable_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
 
@@ -30,13 +31,28 @@ def _far_count(nests: Nests, chain: Sequence[ir.OpView], loop: ir.OpView) -> int
     )
 
 
+def _must_stay_in_memory(nests: Nests, chain: Sequence[ir.OpView]) -> bool:
+    """Whether results are only stored under a guard, and only by the nest itself."""
+    if list(map(name_of, statements(chain[-1]))) != ["scf.if"]:
+        return False
+    results = {touch.tensor for touch in nests.of(chain[0]).shared if touch.writes}
+    stores = (op for tensor in results for op in users(tensor) if name_of(op) == "tirx.store")
+    return all(chain[0] in ancestors(store) for store in stores)
+
+
 def _gains_by_reducing_inside(
     nests: Nests, chain: Sequence[ir.OpView], free: Sequence[ir.OpView]
 ) -> bool:
     """Otherwise the nest streams through memory, and is best left to do so."""
     bound = [loop for loop in chain if loop not in free]
-    if chain[-1] in bound or math.prod(map(likely_count, bound)) <= _SHORT_STEPS:
+    if chain[-1] in bound:
         return True
+    if _must_stay_in_memory(nests, chain):
+        return _far_count(nests, chain, chain[-1]) > 0
+    if math.prod(map(likely_count, bound)) <= _SHORT_STEPS:
+        return True
+    if count_of(chain[-1]) <= SHORT_ROW and chain[-2] in bound:
+        return count_of(chain[-1]) >= MIN_LANES or len(free) > 1
     operands = [t for t in nests.of(chain[0]).touches if not nests.of(chain[0]).changes(t.root)]
     around = [loop for loop in ancestors(chain[0]) if nests.is_independent(loop)]
     shares = loops_sharing(nests, operands, chain[-1], [*around, *free])
@@ -90,8 +106,8 @@ def interchange_loops(root: ir.OpView) -> None:
     """Move the loops of a reduction inside the independent ones, and a contiguous loop innermost.
 
     Loops whose iterations depend on each other keep their order. A long reduction that streams
-    through its one operand stays outside. A short loop goes innermost if its iterations
-    would compute the same math functions again.
+    through its one operand stays outside, unless registers can hold its row of results. A short
+    loop goes innermost if its iterations would compute the same math functions again.
     """
     nests, planned = Nests(root), []
     for chain in nests.chains():

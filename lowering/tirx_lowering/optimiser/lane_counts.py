@@ -9,6 +9,7 @@ from tirx_dialect.ops.control import LOOPS
 from tirx_dialect.traversal import (
     find,
     name_of,
+    producer,
 )
 from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
 from tirx_lowering.optimiser.nests import (
@@ -27,7 +28,10 @@ def _widest_bits(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> int:
     floats = (r.type.width for op in ops for r in op.results if isinstance(r.type, ir.FloatType))
     dependences = nests.of(loop)
     moving = (t for t in dependences.touches if t.writes or dependences.stride_of(t) != 0)
-    return max([8, *floats, *(touch.bits for touch in moving)])
+    # A long computation on widened bytes would not fit the registers at the bytes' own lane count.
+    casts = find(loop, "arith.extsi", "arith.extui") if len(ops) > SMALL_BODY_OPS else []
+    widened = (op.result.type.width for op in casts if producer(op.operands[0], "tirx.load"))
+    return max([8, *floats, *(min(32, bits) for bits in widened), *(t.bits for t in moving)])
 
 
 def is_strided(nests: Nests, loop: ir.OpView) -> bool:

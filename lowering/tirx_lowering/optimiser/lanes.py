@@ -10,6 +10,7 @@ from tirx_dialect.traversal import (
     body_of,
     count_ops,
     descendants,
+    enclosing,
     find,
     name_of,
 )
@@ -35,6 +36,7 @@ from tirx_lowering.optimiser.nests import (
     is_value,
     likely_count,
     steps_of,
+    variable_of,
 )
 from tirx_lowering.optimiser.padding_rows import PaddedLoad, choose_rows, padded_loads
 from tirx_lowering.optimiser.remarks import is_explained, remark
@@ -42,7 +44,9 @@ from tirx_lowering.optimiser.scalar_loops import explain_closed, scalar_marks
 from tirx_lowering.optimiser.stretches import stretches_a_row
 from tirx_lowering.registry import register_pass
 
-_MIN_LANES = 4
+MIN_LANES = 4
+SHORT_ROW = 128
+"""The most elements that can stay in registers from one run of a loop to the next."""
 _MAX_LOAD_STRIDE = 4
 _MAX_NEARBY = 4
 _TINY_COUNTS, _MAX_TINY_STEPS = (4, 8), 64
@@ -104,6 +108,24 @@ def _is_better_unrolled(loop: ir.OpView) -> bool:
     )
 
 
+def _updates_a_state(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> bool:
+    """Whether a light loop updates the same short row in each iteration of the loop around it."""
+    if count_of(loop) > SHORT_ROW or len(ops) > SMALL_BODY_OPS:
+        return False
+    outer = enclosing(loop, "tirx.for")
+    if outer not in nests or find(loop, "scf.if", *LOOPS, *INEXACT_FUNCTIONS):
+        return False
+    around = nests.of(outer)
+
+    def is_state(store: Touch) -> bool:
+        terms = {term for form in store.forms for term in form.terms} - {variable_of(loop)}
+        first = next(touch for touch in around.touches if touch.tensor == store.tensor)
+        return not first.writes and not any(map(around.varies, (store.tensor, *terms)))
+
+    stores = [touch for touch in nests.of(loop).shared if touch.writes]
+    return any(is_state(store) for store in stores if not is_cell(store.tensor))
+
+
 def _reads_records(nests: Nests, loop: ir.OpView) -> bool:
     """Whether a light loop reads several fields of each short row. LLVM loads such rows once."""
     dependences = nests.of(loop)
@@ -130,8 +152,10 @@ def _can_afford(nests: Nests, loop: ir.OpView, far: list[Touch]) -> bool:
 
 
 def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | None:
-    if likely_count(loop) < _MIN_LANES or _is_better_unrolled(loop):
+    if likely_count(loop) < MIN_LANES or _is_better_unrolled(loop):
         return "it is too short"
+    if _updates_a_state(nests, loop, ops):
+        return "its row is better kept in registers"
     if not nests.is_independent(loop) and not reorderable_cells(nests, loop):
         return "an iteration needs what an earlier one stored, or may do so"
     if is_exited(loop):

@@ -121,7 +121,7 @@ class _Emitter:
                 copiers.append(copier := outer.fork())
                 self._tile.place(copier, [*row, lane])
                 self._redirect(copier, lane)
-                if not row:
+                if not row or not kernel.packed:
                     self._lanes.bind(copier, number)
                 for cell in kernel.cells:
                     place = Access(self._tile.buffers[cell], [*row, lane])

@@ -14,12 +14,12 @@ from tirx_dialect.traversal import (
     is_defined_in,
     name_of,
     producer,
-    users,
 )
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.conditions import conjuncts
 from tirx_lowering.copier import Copier
 from tirx_lowering.cpu.widening import is_lanewise, may_trap
+from tirx_lowering.optimiser.merging import is_only_used_whole
 from tirx_lowering.optimiser.nests import DIVERGENT, statements, variable_of
 from tirx_lowering.optimiser.remarks import label, remark
 from tirx_lowering.registry import register_pass
@@ -41,23 +41,6 @@ def _is_split(outer: ir.OpView, inner: ir.OpView) -> bool:
     )
 
 
-def _is_only_used_whole(
-    affine: AffineAnalysis, whole: Affine, high: ir.Value, low: ir.Value
-) -> bool:
-    """Whether two variables matter only through multiples of the one that they were split from."""
-    pending, seen = [high, low], {high, low}
-    while pending:
-        terms = affine.of(value := pending.pop()).terms
-        if terms.get(high, 0) == terms.get(low, 0) * whole.terms[high]:
-            continue
-        for user in users(value):
-            if len(user.results) != 1 or user.result in affine.of(user.result).terms:
-                return False
-            pending += [user.result] * (user.result not in seen)
-            seen.add(user.result)
-    return True
-
-
 def _tail_test(outer: ir.OpView, inner: ir.OpView) -> ir.OpView | None:
     """The comparison `outer * factor + inner < end` that guards all that a split loop does."""
     body = statements(inner) if _is_split(outer, inner) else []
@@ -70,7 +53,7 @@ def _tail_test(outer: ir.OpView, inner: ir.OpView) -> ir.OpView | None:
         is_fixed = producer(end, "arith.constant") or not is_defined_in(end, outer)
         is_tail = test.attributes["predicate"].value == _LESS and affine.of(position) == whole
         if is_tail and is_fixed and end.type == low.type:
-            return test if _is_only_used_whole(affine, whole, high, low) else None
+            return test if is_only_used_whole(affine, whole, high, low) else None
     return None
 
 

@@ -1,5 +1,7 @@
 """Testing a condition once before a loop, instead of in each iteration."""
 
+from collections.abc import Sequence
+
 from tirx_dialect import emit
 from tirx_dialect.analysis.loops import constant_range, is_signed
 from tirx_dialect.analysis.memory import VIEWS, may_alias
@@ -162,8 +164,8 @@ def _split_on(loop: ir.OpView, condition: ir.Value) -> list[ir.OpView]:
     return copies
 
 
-def _hoist_one(loop: _Loop) -> list[ir.OpView] | None:
-    for branch in reversed(find(loop.op, "scf.if")):
+def _hoist_one(loop: _Loop, branches: Sequence[ir.OpView]) -> list[ir.OpView] | None:
+    for branch in reversed(branches):
         condition = branch.operands[0]
         if producer(condition, "arith.constant") or (ops := loop.ops_to_hoist(branch)) is None:
             continue
@@ -173,6 +175,11 @@ def _hoist_one(loop: _Loop) -> list[ir.OpView] | None:
             move_before(ops, loop.op)
             return _split_on(loop.op, condition)
     return None
+
+
+def hoist_branch(loop: ir.OpView, branch: ir.OpView) -> bool:
+    """Do as `tirx-hoist-conditions` does for one branch. False if its condition cannot move."""
+    return _hoist_one(_Loop(loop), [branch]) is not None
 
 
 @register_pass("tirx-hoist-conditions", opt_level=ON_REQUEST, nestable=True)
@@ -189,6 +196,7 @@ def hoist_conditions(root: ir.OpView, *, max_ops: int = 4096) -> None:
         while pending:
             loop = _Loop(pending.pop())
             fits = size + len(loop.inside) <= max_ops
-            if fits and loop.may_be_copied() and (copies := _hoist_one(loop)) is not None:
+            branches = find(loop.op, "scf.if") if fits and loop.may_be_copied() else []
+            if (copies := _hoist_one(loop, branches)) is not None:
                 size += len(loop.inside)
                 pending += copies

@@ -92,19 +92,19 @@ func.func @one_that_shares_none_stays_outside(%A: memref<8x64xf32>) attributes {
   return
 }
 
-func.func @a_long_sum_that_streams_stays_outside(%A: memref<512x64xf32>, %S: memref<64xf32>) attributes {tirx.noalias} {
+func.func @a_long_sum_that_streams_stays_outside(%A: memref<512x256xf32>, %S: memref<256xf32>) attributes {tirx.noalias} {
   %c0 = arith.constant 0 : index
   %c512 = arith.constant 512 : index
   %c1 = arith.constant 1 : index
-  %c64 = arith.constant 64 : index
+  %c256 = arith.constant 256 : index
   "tirx.for"(%c0, %c512, %c1) ({
   ^body(%k: index):
-    "tirx.for"(%c0, %c64, %c1) ({
+    "tirx.for"(%c0, %c256, %c1) ({
     ^body(%j: index):
-      %s = "tirx.load"(%S, %j) : (memref<64xf32>, index) -> f32
-      %a = "tirx.load"(%A, %k, %j) : (memref<512x64xf32>, index, index) -> f32
+      %s = "tirx.load"(%S, %j) : (memref<256xf32>, index) -> f32
+      %a = "tirx.load"(%A, %k, %j) : (memref<512x256xf32>, index, index) -> f32
       %sum = arith.addf %s, %a : f32
-      "tirx.store"(%S, %sum, %j) : (memref<64xf32>, f32, index) -> ()
+      "tirx.store"(%S, %sum, %j) : (memref<256xf32>, f32, index) -> ()
       "tirx.yield"() : () -> ()
     }) {kind = "serial", name = "j"} : (index, index, index) -> ()
     "tirx.yield"() : () -> ()
@@ -164,5 +164,26 @@ func.func @a_triangle_keeps_its_order(%A: memref<64x64xf32>) attributes {tirx.no
     }) {kind = "serial", name = "i"} : (index, index, index) -> ()
     "tirx.yield"() : () -> ()
   }) {kind = "serial", name = "j"} : (index, index, index) -> ()
+  return
+}
+
+func.func @a_short_row_of_results_goes_outside(%A: memref<512x64xf32>, %S: memref<64xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c512 = arith.constant 512 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  // expected-remark @below {{loop 'k' becomes the innermost}}
+  "tirx.for"(%c0, %c512, %c1) ({
+  ^body(%k: index):
+    "tirx.for"(%c0, %c64, %c1) ({
+    ^body(%j: index):
+      %s = "tirx.load"(%S, %j) : (memref<64xf32>, index) -> f32
+      %a = "tirx.load"(%A, %k, %j) : (memref<512x64xf32>, index, index) -> f32
+      %sum = arith.addf %s, %a : f32
+      "tirx.store"(%S, %sum, %j) : (memref<64xf32>, f32, index) -> ()
+      "tirx.yield"() : () -> ()
+    }) {kind = "serial", name = "j"} : (index, index, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "serial", name = "k"} : (index, index, index) -> ()
   return
 }

@@ -13,7 +13,7 @@ from tirx_lowering.core import (
     pointers,
     spawn,
 )
-from tirx_lowering.cpu import masked_stores, parallel, unroll, wrapping_indices
+from tirx_lowering.cpu import guarded_loads, masked_stores, parallel, unroll, wrapping_indices
 from tirx_lowering.cpu.pipeline import linearize_indices, shape_loops
 from tirx_lowering.gpu import (
     barriers,
@@ -74,7 +74,8 @@ PASS_MODULES = (
     *(kernel_indices, rolling, kernels, remapping, helpers, kernel_exits, memory),
     *(virtual_threads, ptx_emulation),
     *(barriers, shared_reuse, sync_marks, device_copies, fragments, device_fragments),
-    *(upstream_ops, masked_stores, wrapping_indices, bfloat16, entries, linkage, legality),
+    *(guarded_loads, masked_stores, wrapping_indices),
+    *(upstream_ops, bfloat16, entries, linkage, legality),
 )
 
 
@@ -121,7 +122,7 @@ def _lower_tirx_ops(fma: bool, for_cpu: bool) -> list[str]:
         "tirx-lower-calls",
         "tirx-lower-exits",
         "tirx-lower-spawn",
-        *["tirx-protect-wrapping-indices"] * for_cpu,
+        *["tirx-protect-wrapping-indices", "tirx-protect-guarded-loads"] * for_cpu,
         "tirx-lower-accesses",
         "tirx-lower-pointers",
         "tirx-lower-arithmetic",

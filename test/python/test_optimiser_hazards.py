@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 
+import random_idioms
 import tirx_mlir
 from optimised import Builds, Nest
 from processes import in_fork
@@ -155,6 +156,103 @@ hazard(
             B[i, j] = A[i - 1, j - 1] + A[i, j + 2]
     """,
 )
+hazard(
+    "two sides that store alike, with a load of the first store between",
+    "A: tensor(200), B: tensor(201), C: tensor(200)",
+    """
+    for i in range(200):
+        if A[i] > 0.5:
+            B[i] = A[i]
+            C[i] = B[i] + 1
+        elif A[i] > 0:
+            C[i] = 2
+            B[i + 1] = 3
+        else:
+            B[i] = 4
+            C[i] = 5
+    """,
+)
+hazard(
+    "counts under guards, and a variable that follows the loop",
+    f"{SQUARE}, D: tensor(8192), N: tensor(3, of='int32')",
+    """
+    N[0] = 0
+    N[1] = 0
+    for i, j in T.grid(64, 64):
+        if A[i, j] > 0.5:
+            N[0] += 1
+        elif A[i, j] > 0:
+            N[1] = i
+        else:
+            N[2] += j
+    at: T.int32 = 0
+    for i in range(4096):
+        D[at + 1] = D[at]
+        at += 2
+    """,
+)
+hazard(
+    "a scan in place, which reads its own element too",
+    SQUARE,
+    """
+    for i in range(64):
+        for j in range(1, 63):
+            A[i, j] = A[i, j] + A[i, j - 1] * 0.5 + A[i, j + 1]
+    """,
+)
+hazard(
+    "a guarded load of the element that the next iteration overwrites",
+    "A: tensor(4, 64), B: tensor(4, 64), C: tensor(4, 64)",
+    """
+    for i, j in T.grid(4, 20):
+        if i == 1:
+            if A[i, j] > T.uint8(50):
+                B[i, j] = T.cast(j, dtype)
+            else:
+                B[i, j] = A[i, j + 1]
+                A[i, j] = T.uint8(3)
+        elif C[i, j] > B[i, j]:
+            B[i, j] = T.cast(j, dtype)
+            A[i, j] += C[i, j]
+        else:
+            A[i, j] += T.cast(j, dtype)
+            B[i, j] = A[i, 2 * j] + A[i, j]
+    """,
+    dtype="uint8",
+)
+for kind in ("float32", "uint8", "float8_e4m3fn"):
+    hazard(
+        f"a guarded exchange of {kind}",
+        "M: tensor(200, of='int32'), A: tensor(200), B: tensor(200), n: T.int32",
+        """
+        for i in range(n):
+            if M[i] > 50:
+                old = A[i]
+                A[i] = T.cast(3, dtype)
+                B[i] = old
+            else:
+                B[i] = T.cast(2, dtype)
+        """,
+        199,
+        dtype=kind,
+    )
+for length in (0, 7, 32, 50, 200):
+    hazard(
+        f"{length} bytes of a row, some of them under a guard",
+        "A: tensor(200), B: tensor(200), C: tensor(200), N: tensor(1, of='int32'), n: T.int32",
+        f"""
+        for i in range(n):
+            B[i] = A[i] + T.uint8(1)
+        for i in range(n):
+            C[i] += B[i] if A[i] > T.uint8(50) else T.uint8(3)
+        for i in range(n):
+            N[0] += T.cast(C[i], "int32")
+        for i in range({length}):
+            A[i] += B[i] if C[i] > T.uint8(50) else C[i]
+        """,
+        length,
+        dtype="uint8",
+    )
 for byte in ("uint8", "int8"):
     hazard(
         f"a filter over {byte} that just fits in 16 bits, and one that does not",
@@ -589,3 +687,9 @@ def test_tensors_may_come_from_another_block_under_any_name():
         np.testing.assert_array_equal(a, 7)
 
     in_fork(spread_the_first, threads=1)
+
+
+@pytest.mark.parametrize("idiom", random_idioms.IDIOMS)
+@pytest.mark.parametrize("seed", range(12))
+def test_random_idioms_keep_their_bits(idiom, seed):
+    random_idioms.check(idiom, seed)

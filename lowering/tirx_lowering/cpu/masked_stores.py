@@ -1,4 +1,4 @@
-"""Keeping masked accesses away from two faults in LLVM 22's AVX-512 back end."""
+"""Keeping masked accesses away from faults in LLVM 22."""
 
 from tirx_dialect import emit, types
 from tirx_dialect.bindings import ir
@@ -31,17 +31,18 @@ def protect_masked_stores(module: ir.OpView) -> None:
     LLVM merges a truncation that has one use into the store. If the mask then turns out to have one
     lane set, it writes that lane at the width before truncation, over the next elements. It also
     merges a load that has one use into an op under the same mask, and may later take it out again
-    without the mask.
+    without the mask, or move it past a store.
     """
     for store in find(module, "vector.maskedstore"):
         stored = store.operands[-1]
         if types.is_integer(scalar := stored.type.element_type) and types.bit_width(scalar) < 64:
             _use_again(stored, store)
     for load in find(module, "vector.maskedload"):
-        is_float8 = (
-            isinstance(scalar := load.result.type.element_type, ir.FloatType) and scalar.width == 8
-        )
         # The parts that a shuffle drops must stay dead, or LLVM loads them with no mask at all.
-        is_shuffled = all(name_of(user) == "vector.shuffle" for user in users(load.result))
-        if not is_float8 and not is_shuffled:
-            _use_again(load.result, load)
+        if all(name_of(user) == "vector.shuffle" for user in users(load.result)):
+            continue
+        loaded, scalar = load.result, load.result.type.element_type
+        if isinstance(scalar, ir.FloatType) and scalar.width == 8:
+            with ir.InsertionPoint.after(load), load.location:
+                loaded = emit.convert("bitcast", loaded, types.integer(8))
+        _use_again(loaded, loaded.owner)

@@ -20,6 +20,8 @@ STRIDED = "tirx.strided"
 """On such a loop with a load that skips elements, for which a mask is dear."""
 ALIGNS = "tirx.aligns"
 """On a contiguous store directly in a repeatable loop, whose vectors should be aligned."""
+UNMASKED = "tirx.unmasked"
+"""On such a loop with elements so narrow that the CPU has no masked accesses for them."""
 
 _MAX_OPS_FOR_A_SECOND_COPY = 24
 
@@ -35,6 +37,13 @@ def _first_lanes(count: ir.Value, lanes: int) -> ir.Value:
     )
 
 
+def emit_scalar_copy(loop: ir.OpView, begin: ir.Value | None = None) -> None:
+    copy = loop.clone()
+    copy.attributes["kind"] = emit.attribute("serial")
+    copy.attributes["annotations"] = emit.attribute(no_unrolling())
+    copy.operands[0] = begin or loop.operands[0]
+
+
 def emit_strips(
     loop: ir.OpView, lanes: int, emit_body: BodyEmitter, emit_tail: BodyEmitter | None = None
 ) -> None:
@@ -46,6 +55,9 @@ def emit_strips(
     values = constant_range(loop)
     if values is not None and length(values) == lanes:
         emit_body(begin, None)
+        return
+    if values is not None and length(values) < lanes and emit_tail is not None:
+        emit_tail(begin, None)
         return
     count = trip_count(loop) if values is None else emit.word(length(values))
     rest = (
@@ -70,12 +82,16 @@ def emit_strips(
     else:
         with emit.loop([emit.word(0), whole, emit.word(lanes)], {"kind": "serial"}) as iteration:
             emit_body(variable_at(iteration), None)
-    if values is None:
+    if values is not None and length(values) % lanes == 0:
+        return
+    if emit_tail is not None:
+        emit_tail(variable_at(whole), None)
+    elif UNMASKED in loop.attributes:
+        emit_scalar_copy(loop, variable_at(whole))
+    elif values is None:
         with emit.if_then(emit.compare("ne", rest, 0)):
             emit_body(variable_at(whole), _first_lanes(rest, lanes))
-    elif emit_tail is not None:
-        emit_tail(variable_at(whole), None)
-    elif length(values) % lanes:
+    else:
         emit_body(variable_at(whole), _first_lanes(rest, lanes))
 
 
@@ -96,9 +112,7 @@ def _emit_masked_strips(loop: ir.OpView, lanes: int, emit_body: BodyEmitter, mos
         )
 
 
-def _emit_overlapping_strips(
-    loop: ir.OpView, lanes: int, emit_body: BodyEmitter, values: range
-) -> None:
+def _emit_overlapping_strips(loop: ir.OpView, lanes: int, emit_body: BodyEmitter) -> None:
     """No masks: a vector that would pass an end of the loop moves inside, over its neighbour."""
     begin, end, step = loop.operands
     first, ops = begin, body_of(loop).operations
@@ -106,7 +120,7 @@ def _emit_overlapping_strips(
         (op for op in ops if name_of(op) == "tirx.store" and ALIGNS in op.attributes), None
     )
     # Stepping back from a negative start could pass the least value of the type.
-    if store is not None and values.start >= 0:
+    if store is not None and (constant_bounds(loop)[0] or 0) >= 0:
         copier = Copier.of(loop)
         copier.values[body_of(loop).arguments[0]] = begin
         address = emit.pointer_to_word(copier.access(store, stored=begin).emit_address())
@@ -114,22 +128,37 @@ def _emit_overlapping_strips(
         first = emit.arith(
             "subi", begin, emit.resize(emit.arith("remui", element, lanes), step.type)
         )
+    last = emit.arith("subi", end, lanes)
     with emit.loop([first, end, emit.constant(step.type, lanes)], _strip_attributes(loop)) as base:
         inside = base if first is begin else emit.arith("maxsi", base, begin)
-        emit_body(emit.arith("minsi", inside, values.stop - lanes), None)
+        emit_body(emit.arith("minsi", inside, last), None)
 
 
-def emit_chosen_strips(loop: ir.OpView, emit_body: BodyEmitter, has_free_masks: bool) -> None:
+def emit_chosen_strips(
+    loop: ir.OpView, emit_body: BodyEmitter, emit_tail: BodyEmitter | None, has_free_masks: bool
+) -> None:
     """Run a loop that has `LANES` in whichever way suits its length and its body."""
     lanes, values = int(loop.attributes[LANES].value), constant_range(loop)
     is_uneven = values is None or length(values) % lanes != 0
     is_ragged = is_uneven or any(ALIGNS in op.attributes for op in body_of(loop).operations)
     if values and length(values) > lanes and REPEATABLE in loop.attributes and is_ragged:
-        _emit_overlapping_strips(loop, lanes, emit_body, values)
+        _emit_overlapping_strips(loop, lanes, emit_body)
+        return
+    if values is None and UNMASKED in loop.attributes and REPEATABLE in loop.attributes:
+        emit.if_else(
+            emit.compare("uge", trip_count(loop), lanes),
+            lambda: _emit_overlapping_strips(loop, lanes, emit_body),
+            lambda: emit_scalar_copy(loop),
+        )
+        return
+    is_small = count_ops(loop) <= _MAX_OPS_FOR_A_SECOND_COPY
+    has_tail = values and emit_tail is not None and (is_small or length(values) < lanes)
+    if has_tail or UNMASKED in loop.attributes:
+        emit_strips(loop, lanes, emit_body, emit_tail)
         return
     low, high = RangeAnalysis().of_counter(loop)
     most = high - low + 1
-    spares_code = most <= 4 * lanes or count_ops(loop) > _MAX_OPS_FOR_A_SECOND_COPY
+    spares_code = most <= 4 * lanes or not is_small
     has_free_masks &= STRIDED not in loop.attributes
     if is_uneven and (most < lanes or (has_free_masks and spares_code)):
         _emit_masked_strips(loop, lanes, emit_body, most)

@@ -8,12 +8,18 @@ from tirx_dialect.analysis.dependence import Dependences
 from tirx_dialect.analysis.loops import constant_range, length
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
-from tirx_dialect.ops.control import is_loop_of_kind
-from tirx_dialect.traversal import find
+from tirx_dialect.ops.control import LOOPS, is_loop_of_kind
+from tirx_dialect.traversal import find, is_defined_in
 from tirx_lowering.conditions import all_of
-from tirx_lowering.core.loops import no_unrolling
 from tirx_lowering.cpu.partial_results import start_partial_results
-from tirx_lowering.cpu.strips import LANES, emit_chosen_strips, emit_strips
+from tirx_lowering.cpu.strips import (
+    LANES,
+    UNMASKED,
+    BodyEmitter,
+    emit_chosen_strips,
+    emit_scalar_copy,
+    emit_strips,
+)
 from tirx_lowering.cpu.thread_widening import ThreadWidener
 from tirx_lowering.cpu.widening import Widener, can_widen
 from tirx_lowering.registry import register_pass
@@ -35,6 +41,19 @@ def _candidate_lanes(loop: ir.OpView, vector_bits: int) -> list[int]:
     return [count, *fewer] if 2 <= count <= _MAX_LANES else fewer
 
 
+def _unmasked_tail(loop: ir.OpView, lanes: int) -> BodyEmitter | None:
+    """A shorter vector for a loop's end. In an update, a load would wait for a masked store."""
+    rest = length(constant_range(loop) or range(0)) % lanes
+    stored = {
+        op.operands[0] for op in find(loop, *STORES) if not is_defined_in(op.operands[0], loop)
+    }
+    if rest < 2:
+        return None
+    is_update = any(op.operands[0] in stored for op in find(loop, *LOADS))
+    is_better = is_update or UNMASKED in loop.attributes
+    return functools.partial(_widen, loop, rest) if is_better else None
+
+
 def _emit_chosen(loop: ir.OpView, vector_bits: int) -> None:
     """Vectorise a loop that the optimiser marked."""
     lanes = int(loop.attributes[LANES].value)
@@ -46,16 +65,13 @@ def _emit_chosen(loop: ir.OpView, vector_bits: int) -> None:
             widener.give_each_lane(partial.variable, partial.row)
         widener.emit_body(first, mask)
 
+    # LLVM takes a long vector of odd length apart when it goes round a loop.
+    is_plain = not partial_results and not find(loop, *LOOPS)
+    tail = _unmasked_tail(loop, lanes) if is_plain else None
     # Only AVX-512 has masks that cost next to nothing.
-    emit_chosen_strips(loop, emit_body, has_free_masks=vector_bits >= 512)
+    emit_chosen_strips(loop, emit_body, tail, has_free_masks=vector_bits >= 512)
     for partial in partial_results:
         partial.reduce()
-
-
-def _emit_scalar_copy(loop: ir.OpView) -> None:
-    copy = loop.clone()
-    copy.attributes["kind"] = emit.attribute("serial")
-    copy.attributes["annotations"] = emit.attribute(no_unrolling())
 
 
 def all_disjoint(pairs: Sequence[tuple[ir.Value, ir.Value]]) -> ir.Value:
@@ -67,12 +83,7 @@ def _widen(loop: ir.OpView, lanes: int, first: ir.Value, mask: ir.Value | None) 
 
 
 def _emit_widened(loop: ir.OpView, lanes: int) -> None:
-    rest = length(constant_range(loop) or range(0)) % lanes
-    stored = {op.operands[0] for op in find(loop, *STORES)}
-    # A load must wait for a masked store to reach the cache, and cannot stay in a register.
-    is_update = rest > 1 and any(op.operands[0] in stored for op in find(loop, *LOADS))
-    tail = functools.partial(_widen, loop, rest) if is_update else None
-    emit_strips(loop, lanes, functools.partial(_widen, loop, lanes), tail)
+    emit_strips(loop, lanes, functools.partial(_widen, loop, lanes), _unmasked_tail(loop, lanes))
 
 
 def _vectorize(vector_bits: int, loop: ir.OpView) -> list[ir.Value] | None:
@@ -93,7 +104,7 @@ def _vectorize(vector_bits: int, loop: ir.OpView) -> list[ir.Value] | None:
         emit.if_else(
             all_disjoint(pairs),
             strips,
-            functools.partial(_emit_scalar_copy, loop),
+            functools.partial(emit_scalar_copy, loop),
         )
         return []
     return None

@@ -1,5 +1,6 @@
 """Keeping in variables the elements that a loop would load and store again and again."""
 
+import itertools
 from collections.abc import Sequence
 
 from tirx_dialect import emit, types
@@ -9,15 +10,32 @@ from tirx_dialect.analysis.loops import constant_range, count_of
 from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import ancestors, body_of, find, is_defined_in, name_of, terminator
+from tirx_dialect.traversal import (
+    ancestors,
+    body_of,
+    find,
+    is_defined_in,
+    name_of,
+    terminator,
+    users,
+)
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.copier import Copier
-from tirx_lowering.optimiser.nests import Nests, holder_in, is_cell, statements, under_test
+from tirx_lowering.optimiser.nests import (
+    Nests,
+    holder_in,
+    is_cell,
+    is_value,
+    statements,
+    under_test,
+)
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
 
 _MAX_ROUNDS = 8
+_MAX_LOOK_BACK = 64
+_QUIET = ("tirx.alloc", "tirx.store")
 
 
 def _new_cell(model: Touch) -> Access:
@@ -49,6 +67,18 @@ def _is_certain(touch: Touch, block: ir.Block) -> bool:
         if name_of(op) != "tirx.for" or not constant_range(op):
             return False
     return True
+
+
+def _is_stored_before(nests: Nests, store: Touch, loop: ir.OpView) -> bool:
+    """Whether the stores just before a loop set an element, so that one more can do no harm."""
+    starts = [op for op in users(store.tensor) if op.operation.block == loop.operation.block]
+    if not any(name_of(op) == "tirx.store" for op in starts):
+        return False
+    ops = list(loop.operation.block.operations)
+    earlier = itertools.islice(reversed(ops[: ops.index(loop)]), _MAX_LOOK_BACK)
+    plain = itertools.takewhile(lambda op: name_of(op) in _QUIET or is_value(op), earlier)
+    touches = (nests.accesses.touch(op) for op in plain if name_of(op) == "tirx.store")
+    return any(map(store.is_same_element, touches))
 
 
 def _guard(nests: Nests, loop: ir.OpView) -> None:
@@ -108,7 +138,8 @@ def _promote(nests: Nests, loop: ir.OpView, stores: Sequence[Touch]) -> bool:
                 nests, wider[0], block
             ):
                 touches = wider
-        if not any(touch.writes and _is_certain(touch, block) for touch in touches):
+        is_stored = any(touch.writes and _is_certain(touch, block) for touch in touches)
+        if not is_stored and not _is_stored_before(nests, store, loop):
             if not _is_certain(store, body_of(loop)):
                 continue
             touches = _meeting(dependences.touches, store)
@@ -129,26 +160,29 @@ def _has_fixed_indices(nests: Nests, touch: Touch, block: ir.Block) -> bool:
     )
 
 
+def _previous_load(nests: Nests, loop: ir.OpView, store: Touch) -> Touch | None:
+    """A load that every iteration makes of what a store wrote in the one before."""
+    dependences = nests.of(loop)
+    touches = [t for t in dependences.touches if may_alias(t.root, store.root)]
+    steps = [form.terms.get(dependences.variable, 0) for form in store.forms]
+    others = (t for form in store.forms for t in form.terms if t != dependences.variable)
+    if not any(steps) or sum(t.writes for t in touches) > 1 or any(map(dependences.varies, others)):
+        return None
+
+    def is_plain(touch: Touch) -> bool:
+        indices = Access.of(touch.op).indices
+        return touch.op.parent == loop and all(map(dependences.is_recomputable, indices))
+
+    earlier = [form - Affine({}, step) for form, step in zip(store.forms, steps, strict=True)]
+    loads = (t for t in touches if t.tensor == store.tensor and list(t.forms) == earlier)
+    return next((load for load in loads if is_plain(load) and is_plain(store)), None)
+
+
 def _carry(nests: Nests, loop: ir.OpView, stores: Sequence[Touch]) -> bool:
     """A load of what the previous iteration stored reads a variable instead."""
     dependences, body = nests.of(loop), body_of(loop)
     for store in (store for store in stores if store.op.parent == loop):
-        touches = [t for t in dependences.touches if may_alias(t.root, store.root)]
-        if len(touches) != 2 or (load := touches[0]).writes or load.tensor != store.tensor:
-            continue
-        steps = [form.terms.get(dependences.variable, 0) for form in store.forms]
-        is_previous = any(steps) and all(
-            earlier + Affine({}, step) == form
-            for earlier, step, form in zip(load.forms, steps, store.forms, strict=True)
-        )
-        others = (t for form in store.forms for t in form.terms if t != dependences.variable)
-        if not is_previous or any(map(dependences.varies, others)):
-            continue
-        if not all(
-            t.op.operation.block == body
-            and all(map(dependences.is_recomputable, Access.of(t.op).indices))
-            for t in touches
-        ):
+        if (load := _previous_load(nests, loop, store)) is None:
             continue
         remark(loop, "hands each result to the next iteration in a register")
         with ir.InsertionPoint(loop), load.op.location:
@@ -189,8 +223,9 @@ def _has_more(nest: ir.OpView) -> bool:
 def promote_accumulators(root: ir.OpView) -> None:
     """Keep an element that a loop updates in a variable, which is stored once afterwards.
 
-    Nothing else in the loop may touch the element's tensor. In a scan, the element that one
-    iteration stores and the next loads is handed over in a variable too.
+    Nothing else in the loop may touch the element. If the update has a guard, the element must be
+    stored just before the loop too. In a scan, the element that one iteration stores and the next
+    loads is handed over in a variable.
     """
     nests = Nests(root)
     preserve()

@@ -3,6 +3,7 @@
 import math
 
 from tirx_dialect import types
+from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.loops import constant_bounds, count_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import LOOPS
@@ -19,6 +20,8 @@ from tirx_lowering.optimiser.nests import (
 
 LONG_STEPS = 16
 SMALL_BODY_OPS = 40
+MIN_MASKED_BITS = 32
+"""Narrower elements have no masked accesses before AVX-512."""
 _MAX_LANES = 128
 _MIN_ALIGNED_VECTORS = 12
 _MASK_COST = 1.25
@@ -32,6 +35,14 @@ def _widest_bits(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> int:
     casts = find(loop, "arith.extsi", "arith.extui") if len(ops) > SMALL_BODY_OPS else []
     widened = (op.result.type.width for op in casts if producer(op.operands[0], "tirx.load"))
     return max([8, *floats, *(min(32, bits) for bits in widened), *(t.bits for t in moving)])
+
+
+def unmaskable(nests: Nests, loop: ir.OpView, vector_bits: int) -> list[Touch]:
+    """The accesses of a loop that the CPU could only do under a mask one lane at a time."""
+    dependences = nests.of(loop)
+    touches = dependences.touches if vector_bits < 512 else []
+    narrow = (t for t in touches if t.bits < MIN_MASKED_BITS and not dependences.is_private(t))
+    return [touch for touch in narrow if dependences.stride_of(touch) != 0]
 
 
 def is_strided(nests: Nests, loop: ir.OpView) -> bool:
@@ -75,6 +86,8 @@ def lanes_for(
     else:
         vectors = 2 if is_small and (vector_bits < 512 or not nests.is_independent(loop)) else 1
     vectors = min(vectors, max(1, _MAX_LANES // per_vector))
+    if count_of(loop) == math.inf and not inner and unmaskable(nests, loop, vector_bits):
+        vectors = 1  # What does not fill a vector runs in scalars.
     if is_strided(nests, loop) and count_of(loop) < vectors * per_vector:
         vectors = max(1, int(count_of(loop)) // per_vector)
     return _fitting(count_of(loop), per_vector, vectors, overhead)

@@ -1,5 +1,7 @@
 """Choosing the loops whose iterations become the lanes of vectors."""
 
+import itertools
+
 from tirx_dialect import emit
 from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.loops import count_of
@@ -18,7 +20,7 @@ from tirx_lowering.core.exits import FunctionExits
 from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS, calls_library
 from tirx_lowering.cpu.nearby_loads import NEARBY
 from tirx_lowering.cpu.partial_results import PARTIAL_RESULTS, is_reduced
-from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE, STRIDED
+from tirx_lowering.cpu.strips import ALIGNS, LANES, REPEATABLE, STRIDED, UNMASKED
 from tirx_lowering.cpu.widening import DIVISIONS, ONLY_MASKS, can_widen, may_trap
 from tirx_lowering.gpu.cells import Cell, for_to_while
 from tirx_lowering.optimiser.lane_counts import (
@@ -27,6 +29,7 @@ from tirx_lowering.optimiser.lane_counts import (
     is_strided,
     lanes_for,
     store_to_align,
+    unmaskable,
 )
 from tirx_lowering.optimiser.nests import (
     DIVERGENT,
@@ -167,6 +170,15 @@ def _why_scalar(nests: Nests, loop: ir.OpView, ops: list[ir.OpView]) -> str | No
     return None if can_widen(loop, DIVERGENT) else "its inner loops or tensors differ in size"
 
 
+def _lacks_masks(nests: Nests, loop: ir.OpView, vector_bits: int) -> str | None:
+    for load in (touch for touch in unmaskable(nests, loop, vector_bits) if not touch.writes):
+        around = itertools.takewhile(lambda outer: outer != loop, ancestors(load.op))
+        guards = (outer.operands[0] for outer in around if name_of(outer) == "scf.if")
+        if not all(map(nests.of(loop).is_same_in_all_lanes, guards)):
+            return "it loads narrow elements under a guard, for which the CPU has no masks"
+    return None
+
+
 def is_vectorizable(nests: Nests, loop: ir.OpView) -> bool:
     return _why_scalar(nests, loop, descendants(loop)) is None
 
@@ -191,6 +203,7 @@ def _vector_marks(nests: Nests, loop: ir.OpView, lanes: int, vector_bits: int) -
         PARTIAL_RESULTS: not nests.is_independent(loop),
         STRIDED: is_strided(nests, loop) or bool(_nearby_loads(nests, loop)),
         REPEATABLE: all(touch.writes for touch in nests.of(loop).shared),
+        UNMASKED: bool(unmaskable(nests, loop, vector_bits)),
     }
     # Only AVX-512 has masks that cost next to nothing.
     branches = find(loop, "scf.if") if vector_bits >= 512 else []
@@ -226,7 +239,7 @@ def choose_lanes(root: ir.OpView, *, vector_bits: int = 256) -> None:
         if loop in taken:
             continue
         ops = descendants(loop)
-        if (reason := _why_scalar(nests, loop, ops)) is not None:
+        if reason := _why_scalar(nests, loop, ops) or _lacks_masks(nests, loop, vector_bits):
             reasons[loop] = reason
         elif not is_loop_of_kind(loop, "parallel"):
             paddings.append((loop, padded := padded_loads(nests.of(loop))))

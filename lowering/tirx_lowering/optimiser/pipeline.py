@@ -2,6 +2,7 @@
 
 from tirx_lowering.optimiser import (
     accumulators,
+    branches,
     contractions,
     distribution,
     finishing,
@@ -31,20 +32,10 @@ from tirx_lowering.optimiser import (
 from tirx_lowering.registry import register_pipeline
 
 PASS_MODULES = (
-    *(accumulators, contractions, distribution, finishing, forwarding, fusion, guards, hulls),
-    *(interchange, lanes, overlap, parallelism, producers, remarks, rows, simplification),
-    *(
-        inits,
-        joining,
-        merging,
-        positions,
-        short_integers,
-        skipping,
-        strays,
-        tails,
-        transposes,
-        views,
-    ),
+    *(accumulators, branches, contractions, distribution, finishing, forwarding, fusion, guards),
+    *(hulls, inits, interchange, joining, lanes, merging, overlap, parallelism, positions),
+    *(producers, remarks, rows, short_integers, simplification, skipping, strays, tails),
+    *(transposes, views),
 )
 
 
@@ -62,6 +53,7 @@ def optimize_loops(*, vector_bits: int = 256, vector_registers: int = 16) -> lis
         "tirx-hoist-inits",
         "tirx-test-overlap",
         "tirx-merge-tiles",
+        "tirx-lift-accesses",
         "tirx-inline-producers",
         "tirx-interchange-loops",
         "tirx-fuse-loops",

@@ -1,6 +1,5 @@
 """Computing a cheap temporary where it is read, so that it need not exist."""
 
-import functools
 from dataclasses import dataclass
 
 from tirx_dialect import emit, traversal
@@ -49,26 +48,11 @@ class _Producer:
     chain: list[ir.OpView]
     axes: dict[ir.Value, int]
     """The dimension that each loop's variable indexes."""
-    statement: ir.OpView
+    store: ir.OpView
     loads: list[ir.OpView]
 
     def feeds(self, other: "_Producer") -> bool:
         return any(load in self.loads for load in find(other.chain[0], "tirx.load"))
-
-
-def _stores_of(statement: ir.OpView) -> list[ir.OpView]:
-    """A store, or those of an `if` that does nothing but one on each side."""
-    if name_of(statement) != "scf.if":
-        return [statement] * (name_of(statement) == "tirx.store")
-    sides = [
-        [op for op in list(block)[:-1] if not is_value(op)]
-        for region in statement.regions
-        for block in region
-    ]
-    is_plain = len(sides) == 2 and all(
-        [name_of(op) for op in side] == ["tirx.store"] for side in sides
-    )
-    return [side[0] for side in sides] if is_plain else []
 
 
 def _float_ops(nest: ir.OpView) -> list[str]:
@@ -98,12 +82,11 @@ def _as_producer(nests: Nests, alloc: ir.OpView) -> _Producer | None:
     ):
         return None
     chain = nests.chain(nest)
-    body = statements(chain[-1])
-    if len(body) != 1 or set(_stores_of(body[0])) != set(stores) or not _is_cheap(nest):
+    if len(stores) != 1 or statements(chain[-1]) != stores or not _is_cheap(nest):
         return None
-    first, *others = map(nests.accesses.touch, stores)
+    first = nests.accesses.touch(stores[0])
     own = [Affine({variable_of(loop): 1}) for loop in chain]
-    if not all(map(first.is_same_element, others)) or not all(form in first.forms for form in own):
+    if not all(form in first.forms for form in own):
         return None
     if any(form.terms and form not in own for form in first.forms) or not all(
         follows(op, nest) for op in loads
@@ -112,7 +95,7 @@ def _as_producer(nests: Nests, alloc: ir.OpView) -> _Producer | None:
     axes = {
         variable_of(loop): first.forms.index(form) for loop, form in zip(chain, own, strict=True)
     }
-    return _Producer(alloc, chain, axes, body[0], loads)
+    return _Producer(alloc, chain, axes, stores[0], loads)
 
 
 def _stays_the_same(nests: Nests, producer: _Producer) -> bool:
@@ -168,10 +151,6 @@ def _is_cheap_for(nests: Nests, producer: _Producer, load: Touch) -> bool:
     )
 
 
-def _stored_by(store: ir.OpView, copier: Copier) -> list[ir.Value]:
-    return [copier.fork().value(store.operands[1])]
-
-
 def _inline(producer: _Producer) -> None:
     remark(producer.alloc, "is computed where it is read")
     original = Copier.of(producer.chain[0])
@@ -180,16 +159,7 @@ def _inline(producer: _Producer) -> None:
             copier, indices = original.fork(), Access.of(load).indices
             for variable, axis in producer.axes.items():
                 copier.values[variable] = _as_variable(indices[axis], variable.type)
-
-            sides = [
-                functools.partial(_stored_by, store, copier)
-                for store in _stores_of(producer.statement)
-            ]
-            if len(sides) == 1:
-                replace(load, sides[0]())
-            else:
-                choice = copier.value(producer.statement.operands[0])
-                replace(load, emit.if_else(choice, *sides, results=[load.result.type]))
+            replace(load, [copier.value(producer.store.operands[1])])
     producer.chain[0].erase()
     producer.alloc.erase()
 

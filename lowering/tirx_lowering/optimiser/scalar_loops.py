@@ -3,11 +3,12 @@
 import math
 
 from tirx_dialect import emit
+from tirx_dialect.analysis.accesses import Touch
 from tirx_dialect.analysis.loops import count_of
 from tirx_dialect.analysis.memory import is_memory
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
-from tirx_dialect.traversal import count_ops, enclosing, find, name_of
+from tirx_dialect.traversal import constant_integer, count_ops, enclosing, find, name_of, producer
 from tirx_lowering.core.loops import LEFT_TO_LLVM
 from tirx_lowering.optimiser.nests import DIVERGENT, Nests, is_cell, likely_count
 from tirx_lowering.optimiser.remarks import remark
@@ -17,6 +18,15 @@ SCALAR = "tirx.scalar"
 
 _MIN_COUNT, _MAX_OPS = 32, 40
 _MIN_UNROLLED_COUNT, _TINY_OPS = 1024, 12
+
+
+def _feeds_itself(nests: Nests, store: Touch) -> bool:
+    """LLVM can vectorise a variable that only counts, or that only remembers the last iteration."""
+    value = store.op.operands[1]
+    step = producer(value, "arith.addi", "arith.subi")
+    if step and producer(step.operands[0], "tirx.load") and constant_integer(step.operands[1]):
+        return False
+    return store.tensor in nests.accesses.sources(value)
 
 
 def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
@@ -29,10 +39,14 @@ def _is_hopeless(nests: Nests, loop: ir.OpView) -> bool:
     carried = list(dependences.carried(dependences.shared))
     indices = (index for touch in dependences.touches for index in Access.of(touch.op).indices)
     terms = (term for index in indices for term in nests.accesses.affine.of(index).terms)
-    looks_up = any(
-        dependences.varies(t) and any(map(is_memory, nests.accesses.sources(t))) for t in terms
+    sources = (
+        s for term in terms if dependences.varies(term) for s in nests.accesses.sources(term)
     )
-    return looks_up or (bool(carried) and all(is_cell(touch.tensor) for touch in carried))
+    looks_up = any(is_memory(source) and not is_cell(source) for source in sources)
+    return looks_up or (
+        all(is_cell(touch.tensor) for touch in carried)
+        and any(_feeds_itself(nests, touch) for touch in carried)
+    )
 
 
 def scalar_marks(nests: Nests, loop: ir.OpView) -> emit.Attributes:

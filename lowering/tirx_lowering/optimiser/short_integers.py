@@ -21,7 +21,10 @@ from tirx_lowering.rewriting import replace
 _BITS = 16
 _SHORT = types.integer_limits(_BITS, signed=True)
 _WIDENINGS = ("arith.extsi", "arith.extui")
-_BY_CONSTANTS = ("arith.shli", "arith.shrsi", "arith.divsi", "arith.floordivsi")
+_BY_CONSTANTS = (
+    *("arith.shli", "arith.shrsi"),
+    *("arith.divsi", "arith.floordivsi", "arith.remsi", "tirx.floormod"),
+)
 _ARITHMETIC = (
     *("arith.addi", "arith.subi", "arith.muli", "arith.andi", "arith.ori", "arith.xori"),
     *("arith.minsi", "arith.maxsi", "arith.select", "arith.cmpi", *_BY_CONSTANTS),

@@ -19,6 +19,7 @@ from tirx_lowering.registry import register_pass
 from tirx_lowering.runtime import names
 
 _MIN_EXTENT = 8
+_MAX_UNROLLED_ELEMENTS = 32
 _TILE = 64
 
 
@@ -151,7 +152,8 @@ def _as_matrix(nests: Nests, band: Sequence[ir.OpView]) -> _Matrix | None:
             strides(rows[-1]),
             strides(columns[-1]),
         )
-        is_large = min(math.prod(map(likely_count, run)) for run in runs) >= 4
+        sides = [math.prod(map(likely_count, run)) for run in runs]
+        is_large = min(sides) >= 4 and math.prod(sides) > _MAX_UNROLLED_ELEMENTS
         if along_rows == along_columns == 1 and is_large:
             return _Matrix(
                 [*runs[1], *runs[0]],

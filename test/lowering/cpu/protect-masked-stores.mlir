@@ -12,12 +12,14 @@ func.func @only_narrow_integers_gain_a_use(%a: memref<8xi8>, %b: memref<8xf32>, 
   return
 }
 
-// CHECK-LABEL: func.func @a_masked_load_gains_one_unless_llvm_lacks_its_type
+// CHECK-LABEL: func.func @a_masked_load_gains_one
 // CHECK:         %[[LOADED:.+]] = vector.maskedload
 // CHECK-NEXT:    llvm.call_intrinsic "llvm.fake.use"(%[[LOADED]])
 // CHECK-NEXT:    vector.maskedload
+// CHECK-NEXT:    %[[BITS:.+]] = arith.bitcast
+// CHECK-NEXT:    llvm.call_intrinsic "llvm.fake.use"(%[[BITS]])
 // CHECK-NEXT:    return
-func.func @a_masked_load_gains_one_unless_llvm_lacks_its_type(%a: memref<8xf32>, %b: memref<8xf8E5M2>,
+func.func @a_masked_load_gains_one(%a: memref<8xf32>, %b: memref<8xf8E5M2>,
     %at: index, %mask: vector<8xi1>, %floats: vector<8xf32>, %small: vector<8xf8E5M2>)
     -> (vector<8xf32>, vector<8xf8E5M2>) {
   %r = vector.maskedload %a[%at], %mask, %floats : memref<8xf32>, vector<8xi1>, vector<8xf32> into vector<8xf32>

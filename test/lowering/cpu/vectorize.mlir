@@ -170,7 +170,7 @@ func.func @chosen_lanes_need_no_test_for_overlap(%A: memref<64xf32>, %B: memref<
 }
 
 // CHECK-LABEL: func.func @a_repeatable_loop_ends_with_an_overlapping_vector(
-// CHECK:       %[[LAST:.+]] = arith.constant 11
+// CHECK:       %[[LAST:.+]] = arith.subi %c19, %c8
 // CHECK:       arith.minsi %{{.+}}, %[[LAST]]
 // CHECK-NOT:   masked
 // CHECK:       return
@@ -189,7 +189,7 @@ func.func @a_repeatable_loop_ends_with_an_overlapping_vector(%A: memref<19xf32>,
 
 // CHECK-LABEL: func.func @any_other_ends_with_a_mask(
 // CHECK:       "tirx.masked_store"
-func.func @any_other_ends_with_a_mask(%A: memref<19xf32>) attributes {tirx.noalias} {
+func.func @any_other_ends_with_a_mask(%A: memref<19xf32>, %B: memref<19xf32>) attributes {tirx.noalias} {
   %c0 = arith.constant 0 : index
   %c19 = arith.constant 19 : index
   %c1 = arith.constant 1 : index
@@ -198,9 +198,27 @@ func.func @any_other_ends_with_a_mask(%A: memref<19xf32>) attributes {tirx.noali
   ^body(%i: index):
     %a = "tirx.load"(%A, %i) : (memref<19xf32>, index) -> f32
     %product = arith.mulf %a, %two : f32
-    "tirx.store"(%A, %product, %i) : (memref<19xf32>, f32, index) -> ()
+    "tirx.store"(%B, %product, %i) : (memref<19xf32>, f32, index) -> ()
     "tirx.yield"() : () -> ()
   }) {kind = "vectorized", name = "i", tirx.lanes = 8} : (index, index, index) -> ()
+  return
+}
+
+// CHECK-LABEL: func.func @without_masks_the_rest_is_scalar(
+// CHECK-NOT:   masked
+// CHECK:       arith.mulf {{.*}} : f32
+func.func @without_masks_the_rest_is_scalar(%A: memref<17xf32>, %B: memref<17xf32>) attributes {tirx.noalias} {
+  %c0 = arith.constant 0 : index
+  %c17 = arith.constant 17 : index
+  %c1 = arith.constant 1 : index
+  %two = arith.constant 2.0 : f32
+  "tirx.for"(%c0, %c17, %c1) ({
+  ^body(%i: index):
+    %a = "tirx.load"(%A, %i) : (memref<17xf32>, index) -> f32
+    %product = arith.mulf %a, %two : f32
+    "tirx.store"(%B, %product, %i) : (memref<17xf32>, f32, index) -> ()
+    "tirx.yield"() : () -> ()
+  }) {kind = "vectorized", name = "i", tirx.lanes = 8, tirx.unmasked} : (index, index, index) -> ()
   return
 }
 

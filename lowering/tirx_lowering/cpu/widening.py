@@ -22,6 +22,7 @@ from tirx_dialect.traversal import (
     users,
 )
 from tirx_lowering.addressing import Placement, unbounded_view
+from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
 from tirx_lowering.cpu.nearby_loads import NEARBY, load_nearby
 
 QUOTIENTS = ("arith.ceildivsi", "arith.ceildivui", "arith.divsi", "arith.divui", "arith.floordivsi")
@@ -262,12 +263,14 @@ class Widener:
         return [emit.select(taken, *pair) for pair in zip(*sides, strict=True)]
 
     def _is_cheaper_than_a_branch(self, block: ir.Block) -> bool:
-        """Whether a block is harmless when no lane is active, and short or only arithmetic."""
+        """Whether a block is harmless when no lane is active, and short or plain arithmetic."""
         ops = [
             inner
             for op in list(block.operations)[:-1]
             for inner in ([op, *descendants(op)] if len(op.regions) else [op])
         ]
+        if any(name_of(op) in INEXACT_FUNCTIONS for op in ops):
+            return False
         others = [op for op in ops if not is_lanewise(name_of(op)) or may_trap(op)]
         return not others or (
             len(ops) <= _MAX_UNGUARDED_OPS and all(map(self._is_harmless, others))

@@ -236,6 +236,33 @@ for kind in ("float32", "uint8", "float8_e4m3fn"):
         199,
         dtype=kind,
     )
+hazard(
+    "a parallel tile that needs the tile before it",
+    "A: tensor(9 * 16384)",
+    """
+    for io in range(8):
+        for ii in T.parallel(16384):
+            A[io * 16384 + ii + 16384] = A[io * 16384 + ii] + 1
+    """,
+)
+hazard(
+    "a load of the last iteration's element, whose address this one has just stored to",
+    "A: tensor(200), B: tensor(64)",
+    """
+    diagonals = T.TileLayout(T.S[(66, 66) : (1, 1)])
+    V = T.decl_tensor(A.data, ty_args=[T.Tensor((66, 66), "float32", layout=diagonals)])
+    for i in range(1, 64):
+        V[i, 64 - i] = B[i]
+        B[i] = V[i - 1, 65 - i]
+    """,
+)
+hazard(
+    "an index from forty steps that each divide the last three times",
+    "K: tensor(64, of='int32'), H: tensor(1009)",
+    "for i in range(64):\n    h0 = K[i]\n"
+    + "".join(f"    h{n + 1} = h{n} // 3 + h{n} % 5 + h{n} // 2\n" for n in range(40))
+    + "    H[h40 % 1009] += 1",
+)
 for length in (0, 7, 32, 50, 200):
     hazard(
         f"{length} bytes of a row, some of them under a guard",

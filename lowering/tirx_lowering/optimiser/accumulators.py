@@ -174,7 +174,9 @@ def _previous_load(nests: Nests, loop: ir.OpView, store: Touch) -> Touch | None:
         return touch.op.parent == loop and all(map(dependences.is_recomputable, indices))
 
     earlier = [form - Affine({}, step) for form, step in zip(store.forms, steps, strict=True)]
-    loads = (t for t in touches if t.tensor == store.tensor and list(t.forms) == earlier)
+    # Strides may give two elements one address, so a load after the store might need its value.
+    before = touches[: touches.index(store)]
+    loads = (t for t in before if t.tensor == store.tensor and list(t.forms) == earlier)
     return next((load for load in loads if is_plain(load) and is_plain(store)), None)
 
 

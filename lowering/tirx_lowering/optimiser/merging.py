@@ -79,7 +79,7 @@ def _are_parts(nests: Nests, outer: ir.OpView, inner: ir.OpView) -> bool:
     return (
         high.type == low.type
         and count * size <= limits(low)[1]
-        and is_loop_of_kind(outer, "serial")
+        and all(is_loop_of_kind(loop, "serial") for loop in (outer, inner))
         and is_only_used_whole(nests.accesses.affine, Affine({high: size, low: 1}), high, low)
     )
 
@@ -113,7 +113,7 @@ def _merge_a_pair(nests: Nests, chain: Sequence[ir.OpView]) -> bool:
 def merge_tiles(root: ir.OpView) -> None:
     """Make one loop of two in a perfect nest whose variables only appear as `outer * n + inner`.
 
-    Both counts must be constants, and either the outer loop or those between must be independent.
+    Both must be serial and of constant count, and the outer one or those between independent.
     First, a loop such as `range(i, i + 8)` or `range(0, 64, 8)` is made to count from zero by one.
     """
     affine = AffineAnalysis()

@@ -26,7 +26,7 @@ _CASTS = ("arith.extsi", "arith.index_cast", "arith.index_castui", "arith.trunci
 QUOTIENT, REMAINDER = "arith.floordivsi", "tirx.floormod"
 _TRUNCATING = {"arith.divsi": QUOTIENT, "arith.remsi": REMAINDER}
 _BINARY = (*_SUMS, QUOTIENT, REMAINDER, *_TRUNCATING, "arith.minsi", "arith.maxsi")
-_MAX_NESTING = 16
+_MAX_NESTING, _MAX_SIZE = 16, 128
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Atom:
     operation: str = field(default="", compare=False)
     operands: tuple[Affine, ...] = field(default=(), compare=False)
     nesting: int = field(default=0, compare=False)
+    size: int = field(default=0, compare=False)
+    """The ops that it would take if nothing were shared, which is what a walk over it costs."""
 
 
 def leaves(form: Affine) -> Iterator[Atom]:
@@ -83,8 +85,10 @@ def _single(atom: Atom) -> Affine:
 
 def applied(operation: str, left: Affine, right: Affine, interval: Interval) -> Affine:
     key = operation, *((frozenset(form.terms.items()), form.constant) for form in (left, right))
-    nesting = 1 + max((atom.nesting for atom in (*left.terms, *right.terms)), default=0)
-    return _single(Atom(key, interval, None, operation, (left, right), nesting))
+    inner = (*left.terms, *right.terms)
+    nesting = 1 + max((atom.nesting for atom in inner), default=0)
+    size = 1 + sum(atom.size for atom in inner)
+    return _single(Atom(key, interval, None, operation, (left, right), nesting, size))
 
 
 def _split(form: Affine, factor: int) -> tuple[Affine, Affine]:
@@ -132,7 +136,9 @@ class Forms:
             return Affine({}, known)
         inputs = [self._forms[operand] for operand in self._inputs(value)]
         form = self._combine(value.owner, inputs) if inputs else None
-        if form is None or any(atom.nesting > _MAX_NESTING for atom in form.terms):
+        if form is None or any(
+            atom.nesting > _MAX_NESTING or atom.size > _MAX_SIZE for atom in form.terms
+        ):
             return self._leaf(value)
         return form
 

@@ -11,7 +11,8 @@ Fact = TypeVar("Fact")
 
 def name_of(op: ir.OpView) -> str:
     """The op's name. On many op classes `.name` is an attribute of the op instead."""
-    return str(op.operation.name)
+    name: str = op.operation.name
+    return name
 
 
 def find(root: ir.OpView, *names: str) -> list[ir.OpView]:
@@ -95,10 +96,10 @@ def scope_of(value: ir.Value) -> ir.OpView:
 
 
 def is_defined_in(value: ir.Value, op: ir.OpView) -> bool:
-    scope = scope_of(value)
-    outer, wanted = scope.operation, op.operation
+    owner, wanted = value.owner, op.operation
+    outer = _parent(owner.operation) if isinstance(value, ir.OpResult) else owner.owner.operation
     while outer is not None and outer != wanted:
-        outer = _parent(outer)
+        outer = outer.parent if outer.attached else None
     return outer is not None
 
 
@@ -138,11 +139,13 @@ def bottom_up(
 
 def constant_integer(value: ir.Value) -> int | None:
     """The signed value of an integer constant, or of one that fills a vector."""
-    if (constant := producer(value, "arith.constant", "vector.broadcast")) is None:
+    if not isinstance(value, ir.OpResult):
         return None
-    if len(constant.operands):
-        return constant_integer(constant.operands[0])
-    attribute = constant.attributes["value"]
+    if (name := (op := value.owner.operation).name) != "arith.constant":
+        return constant_integer(op.operands[0]) if name == "vector.broadcast" else None
+    attribute = op.attributes["value"]
+    if type(attribute) is ir.IntegerAttr:
+        return int(attribute.value)
     if isinstance(attribute, ir.DenseIntElementsAttr) and attribute.is_splat:
         attribute = attribute.get_splat_value()
     return int(attribute.value) if isinstance(attribute, ir.IntegerAttr | ir.BoolAttr) else None

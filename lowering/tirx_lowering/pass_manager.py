@@ -212,21 +212,29 @@ class Pipeline:
                 for child in _children(op, step.anchor):
                     self._run_nest(step, child)
                 continue
-            with contextlib.ExitStack() as watchers:
-                for instrument in self.context.instruments:
-                    watchers.enter_context(instrument.around(step, op))
-                try:
-                    with mlir_errors_as_compile_errors():
-                        self._run_pass(step, op)
-                except CompileError:
-                    raise
-                except Exception as error:
-                    if (problem := _our_failure(step, error)) is not None:
-                        raise CompileError.at(_first_place(op), problem) from error
-                    error.add_note(f"raised in the pass '{step.name}'")
-                    raise
+            if self.context.instruments:
+                with contextlib.ExitStack() as watchers:
+                    for instrument in self.context.instruments:
+                        watchers.enter_context(instrument.around(step, op))
+                    self._run_and_report(step, op)
+            else:
+                self._run_and_report(step, op)
             # An instrument could have edited what the pass did not.
             analysis_cache.end_pass(may_keep=not self.context.instruments)
+
+    def _run_and_report(self, step: Pass, op: ir.OpView) -> None:
+        try:
+            self._run_pass(step, op)
+        except CompileError:
+            raise
+        except ir.MLIRError:
+            with mlir_errors_as_compile_errors():
+                raise
+        except Exception as error:
+            if (problem := _our_failure(step, error)) is not None:
+                raise CompileError.at(_first_place(op), problem) from error
+            error.add_note(f"raised in the pass '{step.name}'")
+            raise
 
     def _verifies(self, step: Pass) -> bool:
         """Later passes may crash on invalid IR, so a user's pass is never taken on trust."""

@@ -14,7 +14,8 @@ def is_signed(loop: ir.OpView) -> bool:
 
 def constant_bounds(loop: ir.OpView) -> list[int | None]:
     """The begin, end and step that are constants, read with the loop's signedness."""
-    bounds = [constant_integer(operand) for operand in loop.operands[:3]]
+    operands = loop.operands
+    bounds = [constant_integer(operands[position]) for position in range(3)]
     if is_signed(loop):
         return bounds
     modulus = 1 << types.bit_width(loop.operands[0].type)

@@ -82,7 +82,8 @@ def root_of(value: ir.Value) -> ir.Value:
 def _is_function_argument(value: ir.Value) -> bool:
     if not isinstance(value, ir.BlockArgument):
         return False
-    return name_of(value.owner.owner) == "func.func" and value.owner == body_of(value.owner.owner)
+    holder = (block := value.owner).owner
+    return name_of(holder) == "func.func" and block == body_of(holder)
 
 
 def is_identified(root: ir.Value) -> bool:

@@ -12,7 +12,7 @@ _MAY_HOLD_LITERAL = re.compile(r"f0x|[+-](?:inf|[qs]?nan)|\.\d")
 _TOKEN = re.compile(
     rf'"[^"]*"|(?<![\w.%@!$-])(?:(?P<type>half|bfloat|float|double)\b(?![.:])|(?P<literal>{_LITERAL}))'
 )
-_NO_UNSIGNED_WRAP = re.compile(r"^(  %\d+ = (?:add|mul|getelementptr inbounds)) nuw", re.M)
+_NO_UNSIGNED_WRAP = re.compile(r"(\n  %\d+ = (?:add|mul|getelementptr inbounds)) nuw")
 _LOOP_HINT = re.compile(
     r'^(!\d+ = !\{!"llvm\.loop\.(?:vectorize|distribute))\.(en|dis)able"\}', re.M
 )

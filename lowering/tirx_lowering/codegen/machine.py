@@ -8,7 +8,7 @@ import llvmlite.binding as llvm
 
 from tirx_lowering.codegen import FINISHED_LOOPS
 
-_COUNTED_ALLOCA = re.compile(r"^(  %\d+ = alloca )(\w+), i64 (\d+)", re.MULTILINE)
+_COUNTED_ALLOCA = re.compile(r"(\n  %\d+ = alloca )(\w+), i64 (\d+)")
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,8 @@ def compile_text(text: str, machine: Machine, opt_level: int, assembly: bool = F
             # LLVM 22's SLP vectoriser can put a use before its definition, and the back end aborts.
             optimise(module := parse(text, machine), machine, opt_level, slp=False)
     # LLVM's level-0 back end for x86 aborts on some shuffles of loads, and on some casts of bools.
-    back_end = target_machine(machine, max(opt_level, 1))
+    # Higher ones add a second scheduler, which finished loops do not gain by.
+    back_end = target_machine(machine, 1 if is_finished else max(opt_level, 1))
     return bytes(
         back_end.emit_assembly(module).encode() if assembly else back_end.emit_object(module)
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tirx_dialect import symbols, types
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
-from tirx_dialect.traversal import body_of, descendants, find
+from tirx_dialect.traversal import body_of, find, operations_below
 from tirx_lowering.registry import register_pass
 
 MAX_OPS = 1_000_000
@@ -67,12 +67,12 @@ def _check_symbols(module: ir.OpView) -> None:
 @register_pass("tirx-check-limits")
 def check_limits(module: ir.OpView) -> None:
     """Refuse a program that is too long or too deep, or whose vectors or integers are too wide."""
-    ops = descendants(module)
+    ops = operations_below(module)
     if len(ops) > MAX_OPS:
         problem = f"a program has at most {MAX_OPS} ops"
         raise CompileError.at(ops[MAX_OPS].location, problem)
     if len(ops) > MAX_NESTING:
-        _check_nesting([op for op in ops if len(op.regions)], MAX_NESTING, "regions")
+        _check_nesting([op.opview for op in ops if len(op.regions)], MAX_NESTING, "regions")
     _check_nesting(find(module, *_LOOPS), MAX_LOOP_NESTING, "loops")
     _check_symbols(module)
     text = module.get_asm(assume_verified=True, use_local_scope=True, large_elements_limit=0)

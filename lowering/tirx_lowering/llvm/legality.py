@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
+from tirx_dialect.tirx import Tirx
+from tirx_dialect.traversal import find
 from tirx_lowering.registry import register_pass
 
 
@@ -28,8 +30,6 @@ def refuse_ops(module: ir.OpView, is_refused: Callable[[str], bool], reason: str
 @register_pass("tirx-check-core", nestable=True)
 def check_core(module: ir.OpView) -> None:
     """Fail, at its location, on any tirx op or nested module that is still present."""
-    refuse_ops(
-        module,
-        lambda name: name.startswith("tirx.") or name == "builtin.module",
-        "has no lowering to upstream dialects",
-    )
+    names = {"builtin.module", *(op.OPERATION_NAME for op in Tirx.operations)}
+    if find(module, *names):
+        refuse_ops(module, names.__contains__, "has no lowering to upstream dialects")

@@ -175,9 +175,8 @@ def finish_linkage(module: ir.OpView) -> None:
             continue
         positions = {position.value for position in attributes[_NOALIAS_POSITIONS]}
         count = len(body_of(function).arguments)
-        symbols.set_argument_attributes(
-            function, [{"llvm.noalias": at in positions} for at in range(count)]
-        )
+        either = [emit.attribute({"llvm.noalias": holds}) for holds in (False, True)]
+        symbols.set_argument_attributes(function, [either[at in positions] for at in range(count)])
         attributes["no_unwind"] = emit.attribute(True)
         if _KEEP_APART in attributes or has_second_uses(function):
             attributes["no_inline"] = emit.attribute(True)

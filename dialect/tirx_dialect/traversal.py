@@ -96,10 +96,9 @@ def scope_of(value: ir.Value) -> ir.OpView:
 
 
 def is_defined_in(value: ir.Value, op: ir.OpView) -> bool:
-    owner, wanted = value.owner, op.operation
-    outer = _parent(owner.operation) if isinstance(value, ir.OpResult) else owner.owner.operation
+    outer, wanted = scope_of(value).operation, op.operation
     while outer is not None and outer != wanted:
-        outer = outer.parent if outer.attached else None
+        outer = _parent(outer)
     return outer is not None
 
 

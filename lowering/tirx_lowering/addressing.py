@@ -1,11 +1,13 @@
 """Moving between memrefs and raw pointers, in upstream dialects."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from tirx_dialect import emit, types
+from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.bindings import LLVMStructType, ir
 from tirx_dialect.traversal import constant_integer
 from tirx_dialect.types import Extent
@@ -35,6 +37,12 @@ def multiply(left: Number, right: Number) -> Number:
     if isinstance(left, int):
         left, right = right, left
     return left if isinstance(right, int) and right == 1 else emit.arith("muli", left, right)
+
+
+def sum_of(form: Affine, as_type: Callable[[Number], ir.Value]) -> ir.Value:
+    """Build a form, at the type that `as_type` gives its terms."""
+    products = (multiply(as_type(term), count) for term, count in form.terms.items())
+    return as_type(add(functools.reduce(add, products, 0), form.constant))
 
 
 def element_bytes(memref_type: ir.Type) -> int:

@@ -7,6 +7,7 @@ from tirx_dialect.analysis.loops import constant_bounds, constant_range, is_sign
 from tirx_dialect.bindings import ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import as_dict, attribute_value, body_of, find, inline_body, terminator
+from tirx_lowering.codegen import FINISHED_LOOPS
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import apply_rules
 
@@ -56,6 +57,11 @@ class Counter:
             with ir.InsertionPoint(anchor):
                 value = emit.value("arith.trunci", [value], variable_type, exact)
         inline_body(body_of(self.loop), anchor, value)
+
+
+def are_loops_finished(module: ir.OpView) -> bool:
+    """Whether LLVM's own loop optimiser will be skipped."""
+    return bool(attribute_value(module.attributes, "llvm.ident") == FINISHED_LOOPS)
 
 
 def no_unrolling() -> dict[str, ir.Attribute]:

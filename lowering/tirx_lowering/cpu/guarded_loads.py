@@ -10,9 +10,8 @@ from tirx_dialect import emit
 from tirx_dialect.analysis.memory import may_alias, root_of
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.control import LOOPS
-from tirx_dialect.traversal import ancestors, attribute_value, find, name_of, users
-from tirx_lowering.codegen import FINISHED_LOOPS
-from tirx_lowering.core.loops import NO_LLVM_VECTORS
+from tirx_dialect.traversal import ancestors, find, name_of, users
+from tirx_lowering.core.loops import NO_LLVM_VECTORS, are_loops_finished
 from tirx_lowering.cpu.widening import is_lanewise
 from tirx_lowering.optimiser.nests import is_cell
 from tirx_lowering.registry import register_pass
@@ -44,7 +43,7 @@ def protect_guarded_loads(module: ir.OpView) -> None:
 
     A load that only goes into the one such store is safe. Otherwise LLVM 22 may load too late.
     """
-    if attribute_value(module.attributes, "llvm.ident") == FINISHED_LOOPS:
+    if are_loops_finished(module):
         return
     is_variable = functools.cache(is_cell)
     stores: dict[ir.OpView, dict[ir.Value, list[ir.OpView]]] = {}

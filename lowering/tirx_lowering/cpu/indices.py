@@ -10,6 +10,7 @@ from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import LOADS, STORES
 from tirx_dialect.ops.control import is_loop_of_kind
 from tirx_dialect.traversal import body_of, constant_integer, descendants, find, name_of
+from tirx_lowering.addressing import sum_of
 from tirx_lowering.cpu.strips import LANES
 from tirx_lowering.registry import register_pass
 from tirx_lowering.rewriting import replace
@@ -29,13 +30,6 @@ _DIVISIONS = {**_QUOTIENTS, "tirx.floormod": True, "arith.remui": False}
 
 class _NotLinearError(Exception):
     """The index depends on the loop's variable in some other way."""
-
-
-def _build(form: Affine) -> ir.Value:
-    total = emit.word(form.constant)
-    for term, coefficient in form.terms.items():
-        total = emit.arith("addi", total, emit.arith("muli", term, coefficient))
-    return total
 
 
 class _Linearizer:
@@ -138,7 +132,10 @@ class _Linearizer:
             name = "arith.divui" if is_quotient else "arith.remui"
         fits = low >= 0 and max(high, divisor) < 1 << 32
         scalar = types.integer(32 if fits or bits <= 32 else 64)
-        operands = [emit.resize(_build(dividend), scalar), emit.constant(scalar, divisor)]
+        operands = [
+            emit.resize(sum_of(dividend, emit.to_word), scalar),
+            emit.constant(scalar, divisor),
+        ]
         word = emit.to_word(emit.value(name, operands, scalar), signed=_DIVISIONS[name])
         return self._term(
             word, (low // divisor, high // divisor) if is_quotient else (0, divisor - 1)
@@ -177,7 +174,7 @@ def _linearize(loop: ir.OpView) -> None:
                     form = _Linearizer(variable, varying).read(index, signed=True)
                 except _NotLinearError:
                     continue
-                access.operands[position] = emit.to_index(_build(form))
+                access.operands[position] = emit.to_index(sum_of(form, emit.to_word))
 
 
 def _drop_sign_corrections(loop: ir.OpView) -> None:

@@ -44,11 +44,11 @@ def _candidate_lanes(loop: ir.OpView, vector_bits: int) -> list[int]:
 def _unmasked_tail(loop: ir.OpView, lanes: int) -> BodyEmitter | None:
     """A shorter vector for a loop's end. In an update, a load would wait for a masked store."""
     rest = length(constant_range(loop) or range(0)) % lanes
+    if rest < 2:
+        return None
     stored = {
         op.operands[0] for op in find(loop, *STORES) if not is_defined_in(op.operands[0], loop)
     }
-    if rest < 2:
-        return None
     is_update = any(op.operands[0] in stored for op in find(loop, *LOADS))
     is_better = is_update or UNMASKED in loop.attributes
     return functools.partial(_widen, loop, rest) if is_better else None

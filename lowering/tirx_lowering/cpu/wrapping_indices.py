@@ -12,7 +12,6 @@ from tirx_dialect.ops.access import LOADS, STORES, Access
 from tirx_dialect.ops.control import LOOPS
 from tirx_dialect.traversal import (
     ancestors,
-    attribute_value,
     bottom_up,
     constant_integer,
     find,
@@ -21,8 +20,7 @@ from tirx_dialect.traversal import (
     producer,
     users,
 )
-from tirx_lowering.codegen import FINISHED_LOOPS
-from tirx_lowering.core.loops import NO_LLVM_VECTORS
+from tirx_lowering.core.loops import NO_LLVM_VECTORS, are_loops_finished
 from tirx_lowering.cpu.widening import QUOTIENTS, REMAINDERS
 from tirx_lowering.registry import register_pass
 
@@ -119,7 +117,7 @@ def protect_wrapping_indices(module: ir.OpView) -> None:
 
     LLVM 22 may treat such an index as contiguous, and read or write past the place where it wraps.
     """
-    if attribute_value(module.attributes, "llvm.ident") == FINISHED_LOOPS:
+    if are_loops_finished(module):
         return
     flow = _Flow()
     suspects = find(module, *REMAINDERS, *_QUOTIENTS, *_WIDENINGS, "arith.andi")

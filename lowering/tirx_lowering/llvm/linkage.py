@@ -7,8 +7,8 @@ from tirx_dialect import emit, symbols, types
 from tirx_dialect.bindings import LLVMFunctionType, ir
 from tirx_dialect.errors import CompileError
 from tirx_dialect.traversal import attribute_value, attributes_of, body_of, find, name_of
-from tirx_lowering.codegen import FINISHED_LOOPS
 from tirx_lowering.core.calls import EFFECT
+from tirx_lowering.core.loops import are_loops_finished
 from tirx_lowering.core.pointers import address_of_symbol
 from tirx_lowering.core.spawn import GLUE
 from tirx_lowering.cpu.masked_stores import has_second_uses
@@ -148,7 +148,7 @@ def prepare_linkage(module: ir.OpView) -> None:
     _lower_extern_calls(module)
     stand_in_for_intrinsics(module)
     table = symbols.function_table(module)
-    is_finished = attribute_value(module.attributes, "llvm.ident") == FINISHED_LOOPS
+    is_finished = are_loops_finished(module)
     for function in table.values():
         if not symbols.is_entry(function):
             function.attributes["llvm.linkage"] = emit.fixed_attribute("#llvm.linkage<internal>")

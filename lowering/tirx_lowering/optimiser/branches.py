@@ -1,10 +1,7 @@
 """Taking accesses out of branches, where each would need a mask."""
 
-import functools
-
 from tirx_dialect import emit, types
 from tirx_dialect.analysis.accesses import AccessAnalysis, Touch
-from tirx_dialect.analysis.affine import Affine
 from tirx_dialect.analysis.memory import may_alias
 from tirx_dialect.bindings import ir
 from tirx_dialect.ops.access import Access
@@ -17,6 +14,7 @@ from tirx_dialect.traversal import (
     name_of,
     terminator,
 )
+from tirx_lowering.addressing import sum_of
 from tirx_lowering.analysis_cache import preserve
 from tirx_lowering.optimiser.lane_counts import MIN_MASKED_BITS
 from tirx_lowering.optimiser.nests import is_cell, is_value
@@ -26,13 +24,8 @@ from tirx_lowering.rewriting import replace
 _MAX_OPS = 256
 
 
-def _index(form: Affine) -> ir.Value:
-    parts = [
-        emit.to_index(term) if count == 1 else emit.arith("muli", emit.to_index(term), count)
-        for term, count in form.terms.items()
-    ]
-    parts += [emit.index(form.constant)] if form.constant or not parts else []
-    return functools.reduce(functools.partial(emit.arith, "addi"), parts)
+def _indices(touch: Touch) -> list[ir.Value]:
+    return [sum_of(form, emit.to_index) for form in touch.forms]
 
 
 def _is_known_outside(touch: Touch, branch: ir.OpView) -> bool:
@@ -70,7 +63,7 @@ def _join_stores(accesses: AccessAnalysis, branch: ir.OpView) -> bool:
         joined = emit.op("scf.if", list(branch.operands), results, regions=2)
         for value, (store, _) in zip(joined.results, pairs, strict=True):
             with store.op.location:
-                Access(store.tensor, list(map(_index, store.forms)), value).emit()
+                Access(store.tensor, _indices(store), value).emit()
         for side, region, stores in zip(
             sides, joined.regions, zip(*pairs, strict=True), strict=True
         ):
@@ -96,7 +89,7 @@ def _load_early(accesses: AccessAnalysis, branch: ir.OpView) -> bool:
     ]
     for load in loads:
         with ir.InsertionPoint(branch), load.op.location:
-            replace(load.op, Access(load.tensor, list(map(_index, load.forms))).emit())
+            replace(load.op, Access(load.tensor, _indices(load)).emit())
     return bool(loads)
 
 

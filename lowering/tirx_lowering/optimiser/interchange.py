@@ -14,7 +14,7 @@ from tirx_lowering.copier import Copier
 from tirx_lowering.core.math_functions import INEXACT_FUNCTIONS
 from tirx_lowering.optimiser.contractions import loops_sharing
 from tirx_lowering.optimiser.lanes import MIN_LANES, SHORT_ROW
-from tirx_lowering.optimiser.nests import Nests, likely_count, statements, variable_of
+from tirx_lowering.optimiser.nests import Nests, likely_count, sole_branch, variable_of
 from tirx_lowering.optimiser.remarks import remark
 from tirx_lowering.registry import register_pass
 
@@ -33,7 +33,7 @@ def _far_count(nests: Nests, chain: Sequence[ir.OpView], loop: ir.OpView) -> int
 
 def _must_stay_in_memory(nests: Nests, chain: Sequence[ir.OpView]) -> bool:
     """Whether results are only stored under a guard, and only by the nest itself."""
-    if list(map(name_of, statements(chain[-1]))) != ["scf.if"]:
+    if sole_branch(chain[-1]) is None:
         return False
     results = {touch.tensor for touch in nests.of(chain[0]).shared if touch.writes}
     stores = (op for tensor in results for op in users(tensor) if name_of(op) == "tirx.store")

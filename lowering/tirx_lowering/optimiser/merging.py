@@ -16,11 +16,10 @@ from tirx_dialect.traversal import (
     constant_integer,
     find,
     inline_body,
-    name_of,
     users,
 )
 from tirx_lowering.analysis_cache import preserve
-from tirx_lowering.optimiser.nests import Nests, statements, variable_of
+from tirx_lowering.optimiser.nests import Nests, sole_branch, variable_of
 from tirx_lowering.optimiser.remarks import label, remark
 from tirx_lowering.registry import register_pass
 
@@ -86,7 +85,7 @@ def _are_parts(nests: Nests, outer: ir.OpView, inner: ir.OpView) -> bool:
 
 def _merge_a_pair(nests: Nests, chain: Sequence[ir.OpView]) -> bool:
     # A guard for the last tiles would come to stand in the way of all the other passes.
-    if list(map(name_of, statements(chain[-1]))) == ["scf.if"]:
+    if sole_branch(chain[-1]) is not None:
         return False
     # Quickly: the two parts of a split stand together in every index that has either.
     forms = [form.terms for touch in nests.of(chain[0]).touches for form in touch.forms]

@@ -216,6 +216,12 @@ def statements(loop: ir.OpView) -> list[ir.OpView]:
     return [op for op in list(body_of(loop).operations)[:-1] if not is_value(op)]
 
 
+def sole_branch(loop: ir.OpView) -> ir.OpView | None:
+    """The `scf.if` that is a loop's only statement, if there is one."""
+    body = statements(loop)
+    return body[0] if list(map(name_of, body)) == ["scf.if"] else None
+
+
 def is_exited(loop: ir.OpView) -> bool:
     """Whether a `break` or a `continue` inside a loop acts on that loop itself."""
     return any(exit_target(op) == loop for op in find(loop, "tirx.break", "tirx.continue"))

@@ -20,7 +20,7 @@ from tirx_lowering.conditions import conjuncts
 from tirx_lowering.copier import Copier
 from tirx_lowering.cpu.widening import is_lanewise, may_trap
 from tirx_lowering.optimiser.merging import is_only_used_whole
-from tirx_lowering.optimiser.nests import DIVERGENT, statements, variable_of
+from tirx_lowering.optimiser.nests import DIVERGENT, sole_branch, variable_of
 from tirx_lowering.optimiser.remarks import label, remark
 from tirx_lowering.registry import register_pass
 
@@ -43,12 +43,12 @@ def _is_split(outer: ir.OpView, inner: ir.OpView) -> bool:
 
 def _tail_test(outer: ir.OpView, inner: ir.OpView) -> ir.OpView | None:
     """The comparison `outer * factor + inner < end` that guards all that a split loop does."""
-    body = statements(inner) if _is_split(outer, inner) else []
-    if list(map(name_of, body)) != ["scf.if"] or len(body[0].regions[1].blocks):
+    guard = sole_branch(inner) if _is_split(outer, inner) else None
+    if guard is None or len(guard.regions[1].blocks):
         return None
     affine, high, low = AffineAnalysis(), variable_of(outer), variable_of(inner)
     whole = Affine({high: constant_bounds(inner)[1] or 0, low: 1})
-    for test in filter(None, (producer(c, "arith.cmpi") for c in conjuncts(body[0].operands[0]))):
+    for test in filter(None, (producer(c, "arith.cmpi") for c in conjuncts(guard.operands[0]))):
         position, end = test.operands
         is_fixed = producer(end, "arith.constant") or not is_defined_in(end, outer)
         is_tail = test.attributes["predicate"].value == _LESS and affine.of(position) == whole
